@@ -1,0 +1,52 @@
+PYTHON ?= python3
+VENV := $(CURDIR)/.dev/venv
+COLLECTION := .dev/ansible_collections/gpuops/runtime
+READY := $(VENV)/.ready
+
+export PATH := $(VENV)/bin:$(PATH)
+export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.dev
+export ANSIBLE_HOME := $(CURDIR)/.dev/ansible
+export PYTHONPATH := $(CURDIR)/tests
+
+.PHONY: help test check lint unit integration scenarios demo lab clean
+.NOTPARALLEL:
+
+help: ## List the targets
+	@awk -F':.*## ' '/^[a-z]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
+
+test: check integration scenarios ## Everything (needs root)
+
+check: lint unit ## The quick part: linters and unit tests
+
+lint: $(READY) ## ruff, mypy and ansible-lint
+	ruff check .
+	ruff format --check .
+	mypy
+	ansible-lint --offline
+
+unit: $(READY) ## Unit and property tests
+	pytest tests/unit
+
+integration: $(READY) ## Modules against a real API server, Helm and containerd (needs root)
+	pytest -n 2 tests/integration
+
+scenarios: $(READY) ## Molecule on kind; SCENARIO=name picks one (needs root)
+	python -m lab run -- molecule test $(if $(SCENARIO),--scenario-name $(SCENARIO),--all)
+
+demo: $(READY) ## Break a kind cluster in three ways, then repair it (needs root)
+	python -m lab demo
+
+lab: $(READY) ## A shell beside a running kind cluster (needs root)
+	python -m lab run -- $${SHELL:-sh}
+
+clean: ## Remove the virtual environment; the download cache stays
+	rm -rf .dev
+
+$(READY): requirements.txt requirements-dev.txt
+	@echo "Installing the Python tools into .dev/venv"
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON.")'
+	@test -d $(VENV) || $(PYTHON) -m venv $(VENV)
+	@$(VENV)/bin/pip install --quiet --requirement requirements-dev.txt
+	@mkdir -p $(dir $(COLLECTION))
+	@ln -sfn ../../.. $(COLLECTION)
+	@touch $@

@@ -1,0 +1,1 @@
+"""Real Kubernetes, containerd and Helm for the tests and the demo. See docs/testing.md."""

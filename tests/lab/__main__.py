@@ -1,0 +1,44 @@
+"""The lab's command line."""
+
+import argparse
+import signal
+import subprocess
+import sys
+
+from . import cluster
+from .shell import LabError
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def _stop_once(number, _frame):
+    # A second Ctrl-C must not cut the clean-up short.
+    for each in STOP_SIGNALS:
+        signal.signal(each, signal.SIG_IGN)
+    sys.exit(128 + number)
+
+
+def _run(arguments):
+    with cluster.running(), subprocess.Popen(arguments.command) as process:
+        try:
+            return process.wait()
+        finally:
+            process.kill()
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m lab")
+    commands = parser.add_subparsers(required=True)
+    run = commands.add_parser("run", help="start the cluster, run a command beside it, and remove it")
+    run.add_argument("command", nargs="+")
+    run.set_defaults(handle=_run)
+    arguments = parser.parse_args()
+    for number in STOP_SIGNALS:
+        signal.signal(number, _stop_once)
+    try:
+        return arguments.handle(arguments)
+    except LabError as error:
+        return str(error)
+
+
+sys.exit(main())

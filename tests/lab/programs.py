@@ -1,0 +1,57 @@
+"""Where each outside program comes from."""
+
+import asyncio
+
+import rattler
+
+from . import debian
+from .cache import CACHE, built
+
+KUBERNETES_VERSION = "1.34.3"
+HELM_VERSIONS = {3: "3.19", 4: "4.2"}
+
+
+def _conda(name, *specs):
+    async def install(folder):
+        records = await rattler.solve(
+            ["conda-forge"],
+            specs,
+            gateway=rattler.Gateway(cache_dir=CACHE / "conda/index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, folder, cache_dir=CACHE / "conda/packages", show_progress=False)
+
+    return built(name, specs, lambda folder: asyncio.run(install(folder))) / "bin"
+
+
+def kubernetes(program):
+    specs = (f"kubernetes-{part}={KUBERNETES_VERSION}" for part in ("server", "node", "client"))
+    return _conda("kubernetes", *specs) / program
+
+
+def helm(major):
+    return _conda(f"helm{major}", f"kubernetes-helm={HELM_VERSIONS[major]}") / "helm"
+
+
+def trixie():
+    return debian.unpacked("trixie", "kind", "docker.io", "docker-cli", "containerd", "etcd-server", "tini")
+
+
+def etcd():
+    return trixie() / "usr/bin/etcd"
+
+
+def kind():
+    return trixie() / "usr/bin/kind"
+
+
+CONTAINERD_RELEASES = {
+    "1.6": debian.bookworm_tools,
+    "1.7": trixie,
+    "2": lambda: debian.unpacked("forky", "containerd"),
+}
+
+
+def containerd(release):
+    """Return the folder that holds containerd, ctr and the shim."""
+    return CONTAINERD_RELEASES[release]() / "usr/bin"
