@@ -1,0 +1,15 @@
+---
+requires_ansible: ">=2.19.0"
+action_groups:
+  k8s:
+    - metadata:
+        extend_group: [kubernetes.core.k8s]
+    - device_plugin
+    - gpu_node_info
+    - gpu_probe
+    - gpu_workload_info
+    - helm_ownership
+    - helm_release_runtime
+    - inferenceservice_runtime
+    - runtimeclass
+    - workload_runtime

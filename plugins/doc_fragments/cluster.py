@@ -1,0 +1,156 @@
+"""Documentation that the cluster modules share."""
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  kubeconfig:
+    description:
+      - Path of a kubeconfig, or its content as a dictionary.
+      - Without it E(K8S_AUTH_KUBECONFIG), E(KUBECONFIG), C(~/.kube/config) and a pod's service account are tried in
+        that order.
+    type: raw
+  context:
+    description: The kubeconfig context to use. Also E(K8S_AUTH_CONTEXT).
+    type: str
+  host:
+    description: URL of the API server. Also E(K8S_AUTH_HOST).
+    type: str
+  api_key:
+    description: Bearer token. Also E(K8S_AUTH_API_KEY).
+    type: str
+  username:
+    description: User name for basic authentication. Also E(K8S_AUTH_USERNAME).
+    type: str
+  password:
+    description: Password for basic authentication. Also E(K8S_AUTH_PASSWORD).
+    type: str
+  validate_certs:
+    description: Whether to check the server's certificate. Also E(K8S_AUTH_VERIFY_SSL).
+    type: bool
+    aliases: [verify_ssl]
+  ca_cert:
+    description: Path of the CA certificate. Also E(K8S_AUTH_SSL_CA_CERT).
+    type: path
+    aliases: [ssl_ca_cert]
+  client_cert:
+    description: Path of the client certificate. Also E(K8S_AUTH_CERT_FILE).
+    type: path
+    aliases: [cert_file]
+  client_key:
+    description: Path of the client certificate's key. Also E(K8S_AUTH_KEY_FILE).
+    type: path
+    aliases: [key_file]
+  proxy:
+    description: URL of an HTTP proxy. Also E(K8S_AUTH_PROXY).
+    type: str
+  no_proxy:
+    description: Comma-separated hosts that are reached without the proxy. Also E(K8S_AUTH_NO_PROXY).
+    type: str
+  proxy_headers:
+    description: Headers for the proxy. They do not reach Helm, which takes proxy credentials from the URL in O(proxy).
+    type: dict
+    suboptions:
+      proxy_basic_auth:
+        description: C(user:password) for C(Proxy-Authorization). Also E(K8S_AUTH_PROXY_HEADERS_PROXY_BASIC_AUTH).
+        type: str
+      basic_auth:
+        description: C(user:password) for C(Authorization). Also E(K8S_AUTH_PROXY_HEADERS_BASIC_AUTH).
+        type: str
+      user_agent:
+        description: The C(User-Agent) that the proxy sees. Also E(K8S_AUTH_PROXY_HEADERS_USER_AGENT).
+        type: str
+  persist_config:
+    description: Whether refreshed tokens are written back to the kubeconfig. Also E(K8S_AUTH_PERSIST_CONFIG).
+    type: bool
+  impersonate_user:
+    description: User to act as. Also E(K8S_AUTH_IMPERSONATE_USER).
+    type: str
+  impersonate_groups:
+    description: Groups to act as. Also E(K8S_AUTH_IMPERSONATE_GROUPS).
+    type: list
+    elements: str
+  request_timeout:
+    description: Seconds that one request to the API server may take.
+    type: int
+    default: 30
+attributes:
+  check_mode:
+    description: Predicts its changes without making them.
+    support: full
+  diff_mode:
+    description: Shows the fields that it changes.
+    support: full
+  idempotent:
+    description: A second run with the same options changes nothing.
+    support: full
+requirements:
+  - The Python libraries in the collection's C(requirements.txt), on the machine that runs the module
+notes:
+  - Set connection options once with C(module_defaults) on C(group/gpuops.runtime.k8s). They then also reach the
+    modules of kubernetes.core. The reverse does not hold, so a context set only on C(group/kubernetes.core.k8s) is
+    ignored here. Check the returned C(server).
+"""
+
+    WAIT = r"""
+options:
+  runtime_class:
+    description: Name of the RuntimeClass. It must exist.
+    type: str
+    default: nvidia
+  wait:
+    description:
+      - Wait until the old pods are gone and the new ones are ready. The pods decide, not any status field.
+      - With or without it, old pods that serve nothing are cleared out of the rollout's way.
+    type: bool
+    default: false
+  wait_timeout:
+    description: Seconds to wait for all the pods.
+    type: int
+    default: 300
+  unblock_rollout:
+    description:
+      - Stop a serving old pod when its replacement waits for the GPU that it holds. This interrupts the service.
+      - Without it, O(wait) fails within seconds of such a deadlock.
+    type: bool
+    default: false
+"""
+
+    SELECTION = r"""
+options:
+  name:
+    description:
+      - Name of the object. It is an error if there is none.
+      - Without a name, the targets are all the matches that use an NVIDIA GPU.
+    type: str
+  namespace:
+    description: Namespace to look in. All of them when omitted.
+    type: str
+  label_selectors:
+    description: Label selectors that must all match, such as V(team=ml) or V(tier!=test).
+    type: list
+    elements: str
+  where:
+    description: A JMESPath expression that must be true of the object.
+    type: str
+  state:
+    description: V(present) sets C(runtimeClassName). V(absent) removes the field where it is O(runtime_class).
+    type: str
+    choices: [present, absent]
+    default: present
+  force:
+    description:
+      - Also change matches that name another class, and objects that belong to Helm, k3s, Flux, Argo CD or Terraform.
+      - With O(name), also give the class to an object in which no GPU request can be seen.
+    type: bool
+    default: false
+"""
+
+    HELM = r"""
+options:
+  binary_path:
+    description: Path of the C(helm) program. Found on the C(PATH) when omitted.
+    type: path
+requirements:
+  - Helm 3.13 or later, or Helm 4, whenever a release has to change
+"""

@@ -1,0 +1,149 @@
+"""Reading and writing Kubernetes objects, as plain dictionaries."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
+
+from .._errors import Failure
+from .._tree import Json, dig
+from .connection import Connection
+from .objects import Ref, Resource
+from .transport import ApiError, Transport
+
+FIELD_MANAGER = "gpuops.runtime"
+PAGE_SIZE = 500
+_METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+
+
+def _base(api_version: str) -> str:
+    return f"/apis/{quote(api_version)}" if "/" in api_version else f"/api/{quote(api_version)}"
+
+
+def _collection_path(resource: Resource, namespace: str | None) -> str:
+    scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and resource.namespaced else ""
+    return f"{_base(resource.api_version)}{scope}/{resource.plural}"
+
+
+def _object_path(ref: Ref) -> str:
+    if ref.name in ("", ".", ".."):
+        raise Failure(f"'{ref.name}' is not the name of a {ref.resource.kind}.")
+    return f"{_collection_path(ref.resource, ref.namespace)}/{quote(ref.name, safe='')}"
+
+
+def _write_query(dry_run: bool) -> Json:
+    # Without Strict, a field that the schema lacks is dropped with HTTP 200.
+    return {"fieldManager": FIELD_MANAGER, "fieldValidation": "Strict", "dryRun": dry_run and "All"}
+
+
+class Client:
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self._request = Transport(connection).request
+        self._discovered: dict[str, Json] = {}
+
+    def _discover(self, path: str) -> Json:
+        if path not in self._discovered:
+            try:
+                self._discovered[path] = self._request("GET", path, f"discover {path}")
+            except ApiError as error:
+                if error.code != 404:
+                    raise
+                self._discovered[path] = {}
+        return self._discovered[path]
+
+    def resource(self, api_version: str, kind: str) -> Resource | None:
+        """Return how a kind is served in this version, if it is."""
+        for served in self._discover(_base(api_version)).get("resources") or []:
+            if served["kind"] == kind and "/" not in served["name"]:
+                return Resource(api_version, kind, served["name"], served["namespaced"])
+        return None
+
+    def preferred_resource(self, group: str, kind: str) -> Resource | None:
+        """Return how a kind is served in its group's best version, if it is installed."""
+        if not group:
+            return self.resource("v1", kind)
+        groups = self._discover("/apis").get("groups") or []
+        versions = (version["groupVersion"] for each in groups if each["name"] == group for version in each["versions"])
+        return next(filter(None, (self.resource(version, kind) for version in versions)), None)
+
+    def get(self, ref: Ref) -> Json | None:
+        try:
+            return self._request("GET", _object_path(ref), f"get {ref}")
+        except ApiError as error:
+            # A proxy's 404 is an outage, not an absent object.
+            if error.code == 404 and error.status.get("kind") == "Status":
+                return None
+            raise
+
+    def each(
+        self,
+        resource: Resource,
+        namespace: str | None = None,
+        labels: str = "",
+        fields: str = "",
+        metadata_only: bool = False,
+    ) -> Iterator[Json]:
+        """Yield the objects that match, holding one page at a time."""
+        query = {"limit": PAGE_SIZE, "labelSelector": labels, "fieldSelector": fields, "continue": ""}
+        headers = {"Accept": _METADATA_ONLY} if metadata_only else {}
+        action = f"list {resource.plural}" + (f" in {namespace}" if namespace else "")
+        seen: set[str] = set()
+        restarts = 0
+        while True:
+            try:
+                page = self._request("GET", _collection_path(resource, namespace), action, query, **headers)
+            except ApiError as error:
+                restarts += 1
+                if error.code != 410 or restarts > 3:
+                    raise
+                query["continue"] = dig(error.status, "metadata", "continue", default="")
+                continue
+            for item in page["items"] or []:
+                if item["metadata"]["uid"] not in seen:
+                    seen.add(item["metadata"]["uid"])
+                    yield {**item, "apiVersion": resource.api_version, "kind": resource.kind}
+            query["continue"] = page["metadata"].get("continue")
+            if not query["continue"]:
+                return
+
+    def _write(self, method: str, path: str, action: str, query: Json, body: Any, media: str = "json") -> Json:
+        return self._request(method, path, action, query, body, **{"Content-Type": f"application/{media}"})
+
+    def create(self, ref: Ref, body: Json, dry_run: bool = False) -> Json:
+        path = _collection_path(ref.resource, ref.namespace)
+        return self._write("POST", path, f"create {ref}", _write_query(dry_run), body)
+
+    def patch(self, ref: Ref, live: Json, patch: Json | list[Json], dry_run: bool = False) -> Json:
+        """Apply a merge patch or a JSON patch, unless the object changed since it was read (409)."""
+        version = live["metadata"]["resourceVersion"]
+        if isinstance(patch, list):
+            body: Any = [{"op": "replace", "path": "/metadata/resourceVersion", "value": version}, *patch]
+            media = "json-patch+json"
+        else:
+            body = {**patch, "metadata": {**patch.get("metadata", {}), "resourceVersion": version}}
+            media = "merge-patch+json"
+        return self._write("PATCH", _object_path(ref), f"patch {ref}", _write_query(dry_run), body, media)
+
+    def delete(self, ref: Ref, live: Json | None = None, dry_run: bool = False) -> None:
+        """Delete the object. Given its live state, do so only if it has not changed since (409)."""
+        preconditions = {key: live["metadata"][key] for key in ("uid", "resourceVersion")} if live else {}
+        body = {"preconditions": preconditions, "dryRun": ["All"] if dry_run else []}
+        try:
+            self._write("DELETE", _object_path(ref), f"delete {ref}", {}, body)
+        except ApiError as error:
+            if error.code != 404:
+                raise
+
+    def apply_conflicts(self, ref: Ref, body: Json, manager: str) -> list[tuple[str, str]]:
+        """Return the fields, each with its manager, on which a server-side apply would conflict. Writes nothing."""
+        query = {"fieldManager": manager, "dryRun": "All"}
+        try:
+            self._write("PATCH", _object_path(ref), f"patch {ref} (dry run)", query, body, "apply-patch+yaml")
+        except ApiError as error:
+            if error.code != 409:
+                raise
+            causes = dig(error.status, "details", "causes", default=[])
+            return [(cause["field"], cause["message"].split('"')[1]) for cause in causes]
+        return []

@@ -1,0 +1,160 @@
+"""From connection options to a server address and credentials."""
+
+from __future__ import annotations
+
+import base64
+import logging
+import logging.handlers
+import os
+from typing import Any
+
+from ansible.module_utils.basic import env_fallback
+
+from .._errors import Failure, last_words
+from .._tree import Json
+
+
+def _option(kind: str, *variables: str, **more: Any) -> Json:
+    return {"type": kind, "fallback": (env_fallback, [f"K8S_AUTH_{name}" for name in variables]), **more}
+
+
+CONNECTION_OPTIONS = {
+    "kubeconfig": _option("raw", "KUBECONFIG"),
+    "context": _option("str", "CONTEXT"),
+    "host": _option("str", "HOST"),
+    "api_key": _option("str", "API_KEY", no_log=True),
+    "username": _option("str", "USERNAME"),
+    "password": _option("str", "PASSWORD", no_log=True),
+    "validate_certs": _option("bool", "VERIFY_SSL", "VALIDATE_CERTS", aliases=["verify_ssl"]),
+    "ca_cert": _option("path", "SSL_CA_CERT", "CA_CERT", aliases=["ssl_ca_cert"]),
+    "client_cert": _option("path", "CERT_FILE", "CLIENT_CERT", aliases=["cert_file"]),
+    "client_key": _option("path", "KEY_FILE", "CLIENT_KEY", aliases=["key_file"], no_log=False),
+    "proxy": _option("str", "PROXY"),
+    "no_proxy": _option("str", "NO_PROXY"),
+    "proxy_headers": {
+        "type": "dict",
+        "apply_defaults": True,
+        "options": {
+            "proxy_basic_auth": _option("str", "PROXY_HEADERS_PROXY_BASIC_AUTH", no_log=True),
+            "basic_auth": _option("str", "PROXY_HEADERS_BASIC_AUTH", no_log=True),
+            "user_agent": _option("str", "PROXY_HEADERS_USER_AGENT"),
+        },
+    },
+    "persist_config": _option("bool", "PERSIST_CONFIG"),
+    "impersonate_user": _option("str", "IMPERSONATE_USER"),
+    "impersonate_groups": _option("list", "IMPERSONATE_GROUPS", elements="str"),
+    "request_timeout": {"type": "int", "default": 30},
+}
+_LIBRARY_SETTINGS = {
+    "host": "host",
+    "validate_certs": "verify_ssl",
+    "ca_cert": "ssl_ca_cert",
+    "client_cert": "cert_file",
+    "client_key": "key_file",
+    "proxy": "proxy",
+    "no_proxy": "no_proxy",
+}
+
+
+def _load_kubeconfig(options: Json, settings: Any) -> None:
+    from kubernetes import config
+
+    source = options["kubeconfig"]
+    common = {"context": options["context"], "client_configuration": settings}
+    if isinstance(source, dict):
+        config.load_kube_config_from_dict(source, persist_config=False, **common)
+        return
+    paths = os.path.expanduser(source or os.environ.get("KUBECONFIG") or "~/.kube/config")
+    if any(os.path.exists(path) for path in paths.split(os.pathsep)):
+        config.load_kube_config(paths, persist_config=bool(options["persist_config"]), **common)
+    elif not source and "KUBERNETES_SERVICE_HOST" in os.environ:
+        config.load_incluster_config(settings)
+    elif source or not options["host"]:
+        raise Failure(f"There is no kubeconfig at {paths}. Set the option kubeconfig, or KUBECONFIG.")
+
+
+class Connection:
+    """The resolved settings. The API client and Helm both use them, so they cannot reach different clusters."""
+
+    def __init__(self, options: Json) -> None:
+        import urllib3
+        from kubernetes import client, config
+
+        self._options = options
+        self.timeout: int = options["request_timeout"]
+        self.settings = client.Configuration()
+        self._authorization = ""
+        if options["api_key"]:
+            self._authorization = f"Bearer {options['api_key']}"
+        elif options["username"] and options["password"]:
+            pair = f"{options['username']}:{options['password']}"
+            self._authorization = f"Basic {base64.b64encode(pair.encode()).decode()}"
+        complete = options["host"] and (self._authorization or options["client_cert"])
+        if options["kubeconfig"] or options["context"] or not complete:
+            # The library only logs a credential plugin's failure, and goes on as nobody.
+            problems = logging.handlers.BufferingHandler(100)
+            problems.setLevel(logging.ERROR)
+            logging.getLogger().addHandler(problems)
+            try:
+                _load_kubeconfig(options, self.settings)
+            except (config.ConfigException, OSError) as error:
+                raise Failure(f"The kubeconfig cannot be used: {str(error).splitlines()[0][:200]}") from None
+            except Failure:
+                raise
+            except Exception as error:
+                # A parser's message may quote the file, credentials included.
+                raise Failure(f"The kubeconfig is malformed ({type(error).__name__}).") from None
+            finally:
+                logging.getLogger().removeHandler(problems)
+            if problems.buffer:
+                raise Failure(f"The kubeconfig's credentials failed: {last_words(problems.buffer[0].getMessage())}")
+        for option, setting in _LIBRARY_SETTINGS.items():
+            if options[option] is not None:
+                setattr(self.settings, setting, options[option])
+        proxy_headers = {key: value for key, value in (options["proxy_headers"] or {}).items() if value}
+        self.settings.proxy_headers = urllib3.make_headers(**proxy_headers) or None
+        self.server: str = self.settings.host.rstrip("/")
+
+    def authorization(self) -> str:
+        if self._authorization:
+            return self._authorization
+        if self.settings.refresh_api_key_hook:
+            self.settings.refresh_api_key_hook(self.settings)
+        # The key's name changed in version 36 of the library.
+        return str(self.settings.api_key.get("BearerToken") or self.settings.api_key.get("authorization") or "").strip()
+
+    def headers(self) -> list[tuple[str, str]]:
+        headers = [("Authorization", self.authorization()), ("Impersonate-User", self._options["impersonate_user"])]
+        headers += [("Impersonate-Group", group) for group in self._options["impersonate_groups"] or []]
+        return [(name, value) for name, value in headers if value]
+
+    def as_kubeconfig(self) -> Json:
+        settings = self.settings
+        scheme, _, credential = self.authorization().partition(" ")
+        cluster = {
+            "server": self.server,
+            "insecure-skip-tls-verify": not settings.verify_ssl,
+            "certificate-authority": settings.verify_ssl
+            and settings.ssl_ca_cert
+            and os.path.abspath(settings.ssl_ca_cert),
+            "tls-server-name": getattr(settings, "tls_server_name", None),
+            "proxy-url": settings.proxy,
+        }
+        user = {
+            "client-certificate": settings.cert_file and os.path.abspath(settings.cert_file),
+            "client-key": settings.key_file and os.path.abspath(settings.key_file),
+            "as": self._options["impersonate_user"],
+            "as-groups": self._options["impersonate_groups"],
+        }
+        if scheme == "Basic":
+            user["username"], _, user["password"] = base64.b64decode(credential).decode().partition(":")
+        else:
+            user["token"] = credential
+        return {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "it",
+            "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
+            "clusters": [{"name": "it", "cluster": {key: value for key, value in cluster.items() if value}}],
+            "users": [{"name": "it", "user": {key: value for key, value in user.items() if value}}],
+        }

@@ -1,0 +1,95 @@
+"""Kinds of Kubernetes objects, and the identity of one object."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime, timezone
+
+from .._tree import Json, dig
+
+
+def group_of(api_version: str) -> str:
+    return api_version.rpartition("/")[0]
+
+
+@dataclass(frozen=True)
+class Resource:
+    """A kind, as the API serves it."""
+
+    api_version: str
+    kind: str
+    plural: str
+    namespaced: bool = True
+
+    def ref(self, name: str, namespace: str | None = None) -> Ref:
+        return Ref(self, name, namespace if self.namespaced else None)
+
+    def ref_to(self, live: Json) -> Ref:
+        return self.ref(live["metadata"]["name"], live["metadata"].get("namespace"))
+
+
+@dataclass(frozen=True)
+class Ref:
+    resource: Resource
+    name: str
+    namespace: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.resource.kind} {self.namespace + '/' if self.namespace else ''}{self.name}"
+
+    def identity(self) -> Json:
+        kind = {"api_version": self.resource.api_version, "kind": self.resource.kind}
+        return {**kind, "name": self.name, "namespace": self.namespace}
+
+
+CONFIG_MAPS = Resource("v1", "ConfigMap", "configmaps")
+DAEMON_SETS = Resource("apps/v1", "DaemonSet", "daemonsets")
+DEPLOYMENTS = Resource("apps/v1", "Deployment", "deployments")
+EVENTS = Resource("v1", "Event", "events")
+NODES = Resource("v1", "Node", "nodes", namespaced=False)
+PODS = Resource("v1", "Pod", "pods")
+REPLICA_SETS = Resource("apps/v1", "ReplicaSet", "replicasets")
+RUNTIME_CLASSES = Resource("node.k8s.io/v1", "RuntimeClass", "runtimeclasses", namespaced=False)
+SECRETS = Resource("v1", "Secret", "secrets")
+
+
+def labels_of(live: Json | None) -> dict[str, str]:
+    labels: dict[str, str] = dig(live, "metadata", "labels", default={})
+    return labels
+
+
+def annotations_of(live: Json | None) -> dict[str, str]:
+    annotations: dict[str, str] = dig(live, "metadata", "annotations", default={})
+    return annotations
+
+
+def controller_of(live: Json) -> Json | None:
+    owners: list[Json] = dig(live, "metadata", "ownerReferences", default=[])
+    return next((owner for owner in owners if owner.get("controller")), None)
+
+
+def condition_of(live: Json, name: str) -> Json:
+    conditions: list[Json] = dig(live, "status", "conditions", default=[])
+    return next((condition for condition in conditions if condition.get("type") == name), {})
+
+
+def is_ready(live: Json) -> bool:
+    return condition_of(live, "Ready").get("status") == "True"
+
+
+def is_terminating(live: Json) -> bool:
+    return "deletionTimestamp" in live["metadata"]
+
+
+def seconds_since(timestamp: str) -> float:
+    moment = datetime.strptime(timestamp, "%Y-%m-%dT%H:%M:%SZ").replace(tzinfo=timezone.utc)
+    return (datetime.now(timezone.utc) - moment).total_seconds()
+
+
+def selector_text(selector: Json) -> str:
+    """Write a LabelSelector as the API's query parameter."""
+    terms = [f"{key}={value}" for key, value in dig(selector, "matchLabels", default={}).items()]
+    forms = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
+    for term in dig(selector, "matchExpressions", default=[]):
+        terms.append(forms[term["operator"]].format(term["key"], ",".join(term.get("values") or [])))
+    return ",".join(terms)

@@ -1,0 +1,124 @@
+"""HTTP to the API server: deadlines, retries, and errors in plain words."""
+
+from __future__ import annotations
+
+import json
+import re
+import time
+from typing import Any
+from urllib.parse import urlencode
+
+from .._errors import Failure, last_words
+from .._tree import Json
+from .connection import Connection
+
+RETRY_PAUSES = (0.25, 0.5, 1.0, 2.0)
+LONGEST_RETRY_AFTER = 30
+
+
+class Unreachable(Failure):
+    """The server gave no answer."""
+
+
+class ApiError(Failure):
+    """The server refused a request."""
+
+    def __init__(self, code: int, status: Json, action: str, server: str) -> None:
+        self.code = code
+        self.status = status
+        self.detail = without_echo(str(status.get("message") or "no reason given"))
+        if code == 401:
+            message = f"{server} rejected the credentials (401 Unauthorized). Renew them, or check the context."
+        elif code == 403 and " cannot " in self.detail:
+            message = f"Not allowed to {action} (403 Forbidden): {self.detail}. See docs/permissions.md."
+        else:
+            message = f"Could not {action} (HTTP {code} from {server}): {self.detail}"
+        super().__init__(message)
+
+
+def without_echo(message: str) -> str:
+    # A validation error may repeat the whole object, environment variables included.
+    return last_words(re.sub(r'(?s)Invalid value: (?:"?(?:\{|map\[)|&?[\w.]+\{).*[}\]]"?: ', "", message))
+
+
+class Transport:
+    def __init__(self, connection: Connection) -> None:
+        import urllib3
+        from kubernetes.client.rest import RESTClientObject
+
+        urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+        self.connection = connection
+        self._pool = RESTClientObject(connection.settings).pool_manager
+
+    def _send(self, method: str, url: str, body: bytes | None, headers: dict[str, str]) -> tuple[int, str, bytes]:
+        import urllib3
+
+        all_headers = urllib3.response.HTTPHeaderDict(self.connection.headers())  # type: ignore[attr-defined]
+        all_headers.update({"Accept": "application/json", "User-Agent": "gpuops.runtime", **headers})
+        timeout = self.connection.timeout
+        deadline = time.monotonic() + timeout
+        response = self._pool.urlopen(
+            method,
+            url,
+            body=body,
+            headers=all_headers,
+            timeout=urllib3.Timeout(total=timeout),
+            retries=False,
+            redirect=False,
+            preload_content=False,
+        )
+        chunks = []
+        for chunk in response.stream(16384):
+            if time.monotonic() > deadline:
+                response.close()
+                raise TimeoutError
+            chunks.append(chunk)
+        return response.status, response.headers.get("Retry-After", ""), b"".join(chunks)
+
+    def request(
+        self, method: str, path: str, action: str, query: Json | None = None, body: Any = None, **headers: str
+    ) -> Json:
+        """Send one request. Repeating a write is safe because each names the version that it replaces."""
+        import urllib3
+
+        server = self.connection.server
+        url = f"{server}{path}?{urlencode({key: value for key, value in (query or {}).items() if value})}"
+        payload = None if body is None else json.dumps(body).encode()
+        pauses = iter(RETRY_PAUSES)
+        while True:
+            retry_after = ""
+            try:
+                code, retry_after, content = self._send(method, url, payload, headers)
+            except (urllib3.exceptions.HTTPError, OSError) as cause:
+                reason, transient = self._explain(cause)
+                error: Failure = Unreachable(f"Could not {action}: the API server at {server} {reason}.")
+            else:
+                answer = _decode(content)
+                if code < 300 and answer is not None:
+                    return answer
+                error = ApiError(code, answer or {"message": "the answer is not Kubernetes JSON"}, action, server)
+                transient = code == 429 or code >= 500
+            pause = next(pauses, None)
+            if pause is None or not transient:
+                raise error
+            time.sleep(min(int(retry_after), LONGEST_RETRY_AFTER) if retry_after.isdigit() else pause)
+
+    def _explain(self, cause: Exception) -> tuple[str, bool]:
+        """Return what happened, and whether another try may help."""
+        from urllib3 import exceptions
+
+        if isinstance(cause, exceptions.NewConnectionError):
+            return f"cannot be reached ({str(cause).rpartition(': ')[2]})", True
+        if isinstance(cause, (exceptions.TimeoutError, TimeoutError)):
+            return f"did not answer within request_timeout ({self.connection.timeout} s)", False
+        if isinstance(cause, exceptions.SSLError) and "EOF" not in str(cause):
+            return f"failed the TLS check ({last_words(str(cause), 200)}). Check ca_cert and the address", False
+        return f"dropped the connection ({last_words(str(cause), 200)})", True
+
+
+def _decode(content: bytes) -> Json | None:
+    try:
+        answer = json.loads(content)
+    except ValueError:
+        return None
+    return answer if isinstance(answer, dict) else None

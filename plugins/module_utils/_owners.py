@@ -1,0 +1,110 @@
+"""Who owns an object, read from the marks on it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ._kube.client import FIELD_MANAGER
+from ._kube.objects import annotations_of, controller_of, labels_of
+from ._tree import Json, dig
+
+MANAGED_BY = "app.kubernetes.io/managed-by"
+RELEASE_NAME = "meta.helm.sh/release-name"
+RELEASE_NAMESPACE = "meta.helm.sh/release-namespace"
+OUR_MARK = {MANAGED_BY: FIELD_MANAGER}
+
+
+class ReleaseName(NamedTuple):
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"Helm release {self.namespace}/{self.name}"
+
+    def marks(self) -> Json:
+        annotations = {RELEASE_NAME: self.name, RELEASE_NAMESPACE: self.namespace}
+        return {"labels": {MANAGED_BY: "Helm"}, "annotations": annotations}
+
+
+@dataclass(frozen=True)
+class Owner:
+    tool: str
+    title: str
+    # Completes the sentence "To change it, ...".
+    advice: str = ""
+
+    def __str__(self) -> str:
+        return self.title
+
+
+OURS = Owner("gpuops", FIELD_MANAGER)
+
+
+def marked_release(live: Json) -> ReleaseName | None:
+    annotations = annotations_of(live)
+    if RELEASE_NAME not in annotations:
+        return None
+    return ReleaseName(annotations.get(RELEASE_NAMESPACE, ""), annotations[RELEASE_NAME])
+
+
+def _controller(live: Json) -> Owner | None:
+    controller = controller_of(live)
+    if (
+        dig(controller, "kind") == "ClusterPolicy"
+        or labels_of(live).get("app.kubernetes.io/component") == "gpu-operator"
+    ):
+        return Owner("gpu-operator", "the GPU Operator", "edit its ClusterPolicy")
+    if controller:
+        title = f"{controller['kind']} {controller['name']}"
+        return Owner("controller", title, f"edit {title}")
+    return None
+
+
+def _k3s(live: Json) -> Owner | None:
+    annotations = annotations_of(live)
+    if (
+        "objectset.rio.cattle.io/hash" not in labels_of(live)
+        and "objectset.rio.cattle.io/owner-name" not in annotations
+    ):
+        return None
+    addon = annotations.get("objectset.rio.cattle.io/owner-name", "unknown")
+    return Owner("k3s", f"k3s (add-on {addon})", "edit its file in the server's manifests folder")
+
+
+def deployer_of(live: Json) -> Owner | None:
+    """Return the tool that keeps this object in line with files elsewhere."""
+    labels = labels_of(live)
+    for prefix, kind, what in (
+        ("helm", "HelmRelease", "its spec.values"),
+        ("kustomize", "Kustomization", "the manifest"),
+    ):
+        if name := labels.get(f"{prefix}.toolkit.fluxcd.io/name"):
+            namespace = labels.get(f"{prefix}.toolkit.fluxcd.io/namespace")
+            return Owner("flux", f"Flux {kind} {namespace}/{name}", f"edit {what} in Git")
+    managers = [entry.get("manager", "") for entry in dig(live, "metadata", "managedFields", default=[])]
+    tracking = annotations_of(live).get("argocd.argoproj.io/tracking-id")
+    if tracking or "argocd-controller" in managers:
+        title = f"Argo CD Application {tracking.partition(':')[0]}" if tracking else "Argo CD"
+        return Owner("argocd", title, "edit the Application's Helm values or its manifests in Git")
+    if any(manager.startswith("terraform-provider-helm") for manager in managers):
+        return Owner("terraform", "Terraform or OpenTofu", "edit the values of its helm_release resource")
+    return None
+
+
+def _helm(live: Json) -> Owner | None:
+    if release := marked_release(live):
+        return Owner("helm", str(release), "change the release's values, as helm_release_runtime does")
+    if "helm.sh/hook" in annotations_of(live):
+        return Owner("helm-hook", "a Helm hook", "change the values of the chart that has the hook")
+    return None
+
+
+def owner_of(live: Json) -> Owner | None:
+    """Return the owner most likely to undo an edit."""
+    ours = OURS if OUR_MARK.items() <= labels_of(live).items() else None
+    return _controller(live) or _k3s(live) or deployer_of(live) or _helm(live) or ours
+
+
+def needs_force(subject: object, owner: Owner, verb: str) -> str:
+    return f"{subject} belongs to {owner}. To change it, {owner.advice}; or set force to {verb} it here."
