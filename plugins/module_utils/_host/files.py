@@ -1,0 +1,77 @@
+"""Reading containerd's config files in the order in which it loads them."""
+
+from __future__ import annotations
+
+import glob
+import hashlib
+import os
+import re
+import stat
+from collections.abc import Iterable
+
+from .._errors import Failure
+
+LARGEST_FILE = 1024 * 1024
+_STRING = r"""("(?:\\.|[^"\\\n])*"|'[^'\n]*')"""
+_IMPORTS = re.compile(rf"""(?m)^[ \t]*["']?imports["']?[ \t]*=[ \t]*\[((?:[\s,]|#[^\n]*\n|{_STRING})*)\]""")
+
+
+def read_text(path: str) -> str | None:
+    """Return a file exactly, line ends included, or None if there is none."""
+    try:
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            raise Failure(f"{path} is not a regular file.")
+        with open(path, "rb") as file:
+            content = file.read(LARGEST_FILE + 1)
+        if len(content) > LARGEST_FILE:
+            raise Failure(f"{path} is larger than the limit of 1 MiB. Check that it is the right file.")
+        return content.decode()
+    except FileNotFoundError:
+        return None
+    except UnicodeDecodeError:
+        raise Failure(f"{path} is not UTF-8 text, which containerd needs. Save it as UTF-8.") from None
+    except OSError as error:
+        raise Failure(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def digest(text: str | None) -> str | None:
+    return None if text is None else hashlib.sha256(text.encode()).hexdigest()
+
+
+def import_patterns(text: str) -> list[str]:
+    """Find the imports without a TOML parser, which Python 3.9 lacks. The controller checks the result."""
+    top = re.split(r"(?m)^[ \t]*\[", text.lstrip("\ufeff"), maxsplit=1)[0]
+    found = _IMPORTS.search(top)
+    return [string[1:-1] for string in re.findall(rf"#[^\n]*|{_STRING}", found[1]) if string] if found else []
+
+
+def read_config(root: str) -> dict[str, str | None]:
+    """Return the root and what it imports. None stands for a file that is named but missing."""
+    files: dict[str, str | None] = {}
+    queue = [os.path.abspath(root)]
+    for path in queue:
+        if path in files:
+            continue
+        files[path] = read_text(path)
+        for pattern in import_patterns(files[path] or ""):
+            whole = os.path.normpath(os.path.join(os.path.dirname(path), pattern))
+            queue.extend(_matches(whole) if "*" in pattern else [whole])
+    return files
+
+
+def _matches(pattern: str) -> list[str]:
+    # Unlike Python's, containerd's * matches hidden files.
+    folder, name = os.path.split(pattern)
+    hidden = glob.glob(os.path.join(folder, f".{name}")) if name.startswith("*") else []
+    return sorted({*glob.glob(pattern), *hidden})
+
+
+def orphan_drop_ins(folders: Iterable[str], loaded: Iterable[str]) -> list[str]:
+    """Return the NVIDIA drop-ins under these folders that nothing loads."""
+    in_use = {os.path.realpath(path) for path in loaded}
+    patterns = (
+        os.path.join(glob.escape(folder), name, "*nvidia*.toml")
+        for folder in folders
+        for name in ("conf.d", "config.d")
+    )
+    return sorted({path for pattern in patterns for path in glob.glob(pattern) if os.path.realpath(path) not in in_use})

@@ -1,0 +1,82 @@
+"""The GPUs of a host, their driver, and NVIDIA's container toolkit."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from .._tree import Json
+from .packages import installed_versions
+from .system import link_target, run, text_of, which
+
+_NVIDIA = "0x10de"
+_DISPLAY_CLASSES = ("0x0300", "0x0302")
+# WSL and Tegra have their GPUs elsewhere than on the PCI bus, under other drivers.
+_OTHER_PLATFORMS = ("/dev/dxg", "/etc/nv_tegra_release")
+_VERSION = r"(\d+\.\d+(?:\.\d+)?)"
+
+
+def gpus() -> list[Json]:
+    return [
+        {
+            "address": device.name,
+            "device_id": text_of(device / "device").strip(),
+            "driver": os.path.basename(link_target(device / "driver")) or None,
+        }
+        for device in sorted(Path("/sys/bus/pci/devices").glob("*"))
+        if text_of(device / "vendor").strip() == _NVIDIA and text_of(device / "class").startswith(_DISPLAY_CLASSES)
+    ]
+
+
+def _library_version() -> str | None:
+    paths = re.findall(r"(?m)^\s*libnvidia-ml\.so\.1 \(.*64.*\) => (.+)$", run("ldconfig", "-p")[1])
+    found = re.search(rf"\.so\.{_VERSION}$", os.path.realpath(paths[0])) if paths else None
+    return found[1] if found else None
+
+
+def driver_problem(cards: list[Json], kernel: str | None, library: str | None) -> tuple[str, str]:
+    """Return the driver's status, and advice unless that is ok."""
+    if not kernel and not cards:
+        return "no-gpu", "There is no NVIDIA GPU on the PCI bus. Check the hardware, or take the host out of the group."
+    if not kernel:
+        bound = sorted({card["driver"] for card in cards} - {None, "nvidia"})
+        taken = f" The GPU is bound to {', '.join(bound)}, which must let go of it." if bound else ""
+        return "missing", f"NVIDIA's kernel driver is not loaded. Install it and reboot, until nvidia-smi works.{taken}"
+    if not library:
+        return (
+            "missing",
+            f"Kernel driver {kernel} is loaded, but libnvidia-ml is not installed. Install the driver's libraries.",
+        )
+    if kernel != library:
+        return (
+            "mismatch",
+            f"Kernel driver {kernel} does not match the libraries' {library}. After a driver upgrade, reboot.",
+        )
+    return "ok", ""
+
+
+def driver(cards: list[Json]) -> Json:
+    found = re.search(rf"NVRM version:.*?\s{_VERSION}\s", text_of("/proc/driver/nvidia/version"))
+    kernel, library = found[1] if found else None, _library_version()
+    status, advice = driver_problem(cards, kernel, library)
+    if status != "mismatch" and any(map(os.path.exists, (*_OTHER_PLATFORMS, "/run/nvidia/driver/usr"))):
+        status, advice = "ok", ""
+    return {"kernel_version": kernel, "library_version": library, "status": status, "advice": advice}
+
+
+def toolkit() -> Json:
+    runtime = which("nvidia-container-runtime")
+    found = re.search(rf"Runtime version {_VERSION}", run(runtime, "--version")[1]) if runtime else None
+    return {"runtime": runtime, "version": found[1] if found else None, "packages": installed_versions()}
+
+
+def cdi_specs() -> list[Json]:
+    specs = []
+    for path in sorted(path for folder in ("/etc/cdi", "/var/run/cdi") for path in Path(folder).glob("*")):
+        text = text_of(path) if path.suffix in (".yaml", ".json") else ""
+        if kind := re.search(r"""["']?kind["']?\s*:\s*["']?([\w.-]*nvidia\.com/[\w.-]+)""", text):
+            host_paths = set(re.findall(r"""hostPath["']?\s*:\s*["']?(/[^\s"',]+)""", text))
+            missing = sorted(each for each in host_paths if not os.path.exists(each))
+            specs.append({"path": str(path), "kind": kind[1], "missing_paths": missing})
+    return specs

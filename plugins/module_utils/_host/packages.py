@@ -1,0 +1,105 @@
+"""The toolkit's packages, and how each package manager is told about them. A new manager is a row."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .._errors import Failure
+from .system import run, text_of, which
+
+PACKAGES = (
+    "libnvidia-container1",
+    "libnvidia-container-tools",
+    "nvidia-container-toolkit-base",
+    "nvidia-container-toolkit",
+)
+REPOSITORY_ID = "gpuops-nvidia-container-toolkit"
+
+
+@dataclass(frozen=True)
+class Manager:
+    name: str
+    # Words of ID and ID_LIKE in /etc/os-release.
+    families: Sequence[str]
+    # Below the repository's root.
+    folder: str
+    source_globs: Sequence[str]
+    source_file: str
+    # With {url} and {key} for the repository and the key file.
+    source_text: str
+    key_file: str
+    pin: str
+    install: Sequence[str]
+    remove: Sequence[str]
+
+
+_RPM_SOURCE = (
+    f"[{REPOSITORY_ID}]\nname=NVIDIA Container Toolkit\nbaseurl={{url}}\nenabled=1\n"
+    # NVIDIA signs the repository's metadata, which holds each package's checksum.
+    "repo_gpgcheck=1\ngpgcheck=0\ngpgkey=file://{key}\n"
+)
+MANAGERS = {
+    "apt": Manager(
+        name="apt",
+        families=["debian", "ubuntu"],
+        folder="stable/deb/$(ARCH)",
+        source_globs=["/etc/apt/sources.list", "/etc/apt/sources.list.d/*.list", "/etc/apt/sources.list.d/*.sources"],
+        source_file=f"/etc/apt/sources.list.d/{REPOSITORY_ID}.list",
+        source_text="deb [signed-by={key}] {url} /\n",
+        key_file=f"/etc/apt/keyrings/{REPOSITORY_ID}.asc",
+        pin="{name}={version}",
+        install=[
+            *("apt-get", "install", "--yes", "--allow-downgrades", "--no-remove", "--no-install-recommends"),
+            *("-oDPkg::Lock::Timeout=120", "-oDPkg::Options::=--force-confold"),
+        ],
+        # Unlike apt-get, dpkg refuses to take other packages along.
+        remove=["dpkg", "--purge"],
+    ),
+    "dnf": Manager(
+        name="dnf",
+        families=["fedora", "rhel", "centos", "amzn"],
+        folder="stable/rpm/$basearch",
+        source_globs=["/etc/yum.repos.d/*.repo"],
+        source_file=f"/etc/yum.repos.d/{REPOSITORY_ID}.repo",
+        source_text=_RPM_SOURCE,
+        key_file=f"/etc/pki/rpm-gpg/{REPOSITORY_ID}.asc",
+        pin="{name}-{version}",
+        install=["dnf", "install", "--assumeyes", "--refresh"],
+        remove=["rpm", "--erase"],
+    ),
+    "zypper": Manager(
+        name="zypper",
+        families=["suse", "opensuse", "sles"],
+        folder="stable/rpm/$basearch",
+        source_globs=["/etc/zypp/repos.d/*.repo"],
+        source_file=f"/etc/zypp/repos.d/{REPOSITORY_ID}.repo",
+        source_text=_RPM_SOURCE + "autorefresh=1\npkg_gpgcheck=0\n",
+        key_file=f"/etc/pki/rpm-gpg/{REPOSITORY_ID}.asc",
+        pin="{name}={version}",
+        install=["zypper", "--non-interactive", "install", "--oldpackage", "--no-recommends"],
+        remove=["rpm", "--erase"],
+    ),
+}
+
+
+def host_manager() -> Manager | None:
+    families = " ".join(re.findall(r"(?m)^ID(?:_LIKE)?=(.*)", text_of("/etc/os-release")))
+    return next((each for each in MANAGERS.values() if set(each.families) & set(re.findall(r"\w+", families))), None)
+
+
+def require_manager() -> Manager:
+    manager = host_manager()
+    if manager is None or not which(manager.install[0]):
+        raise Failure("This host has none of apt, dnf and zypper. Install the NVIDIA Container Toolkit yourself.")
+    return manager
+
+
+def installed_versions() -> dict[str, str]:
+    manager = host_manager()
+    if manager and manager.name == "apt":
+        output = run("dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package} ${Version}\\n", *PACKAGES)[1]
+    else:
+        output = run("rpm", "--query", "--queryformat=installed %{NAME} %{VERSION}-%{RELEASE}\\n", *PACKAGES)[1]
+    return dict(re.findall(r"(?m)^installed (\S+) (\S+)$", output))

@@ -1,0 +1,122 @@
+"""Programs, processes and systemd units of the host."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+SEARCH_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
+_UNIT_PROPERTIES = "Id,LoadState,ActiveState,UnitFileState,MainPID,KillMode,ExecStart"
+
+
+def which(program: str) -> str | None:
+    return shutil.which(program, path=os.pathsep.join([*SEARCH_PATH, os.environ.get("PATH", "")]))
+
+
+def run(*command: str, timeout: float = 30, **variables: str) -> tuple[int, str]:
+    """Return the exit status and all the output. A program that is missing or hangs gives a failure."""
+    try:
+        result = subprocess.run(
+            [which(command[0]) or command[0], *command[1:]],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env={**os.environ, "LC_ALL": "C", **variables},
+            timeout=timeout,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        return 124, f"{command[0]} did not finish within {timeout:.0f} s"
+    except OSError as error:
+        return 127, f"{command[0]}: {error.strerror}"
+    return result.returncode, result.stdout.decode(errors="replace")
+
+
+def text_of(path: str | Path) -> str:
+    """Return a file's text, or nothing if it cannot be read."""
+    try:
+        return Path(path).read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return ""
+
+
+def link_target(path: str | Path) -> str:
+    try:
+        return os.readlink(path).removesuffix(" (deleted)")
+    except OSError:
+        return ""
+
+
+def flag(arguments: Sequence[str], *names: str) -> str | None:
+    """Return the last value of a command-line flag, written with a space or with =."""
+    value = None
+    for argument, following in zip(arguments, [*arguments[1:], ""]):
+        name, equals, rest = argument.partition("=")
+        if name in names:
+            value = rest if equals else following
+    return value
+
+
+def yaml_setting(paths: Sequence[str | Path], key: str) -> str | None:
+    """Return the last value of a top-level scalar in some YAML files. Hosts have no YAML parser."""
+    pattern = re.compile(
+        rf"""(?m)^["']?{re.escape(key)}["']?:[ \t]*(?:"([^"]*)"|'([^']*)'|([^\s#].*?))[ \t]*(?:[ \t]#.*)?$"""
+    )
+    values = ["".join(match) for path in paths for match in pattern.findall(text_of(path).lstrip("\ufeff"))]
+    return values[-1] if values else None
+
+
+def arguments_of(pid: int) -> list[str]:
+    return text_of(f"/proc/{pid}/cmdline").rstrip("\0").split("\0")
+
+
+def processes_named(name: str) -> Iterator[int]:
+    """Yield the host's own processes of this name, not those in containers."""
+    ours = link_target("/proc/self/ns/pid")
+    for folder in Path("/proc").glob("[0-9]*"):
+        if text_of(folder / "comm").strip() == name and link_target(folder / "ns/pid") == ours:
+            yield int(folder.name)
+
+
+@dataclass(frozen=True)
+class Unit:
+    name: str
+    state: str
+    enabled: bool
+    pid: int
+    kill_mode: str
+    arguments: Sequence[str]
+
+    @property
+    def running(self) -> bool:
+        return self.state in ("active", "activating", "reloading")
+
+
+def units(*names: str) -> dict[str, Unit]:
+    """Return those of these services that are installed."""
+    code, output = run("systemctl", "show", f"--property={_UNIT_PROPERTIES}", "--", *names)
+    found = {}
+    for name, block in zip(names, [] if code else output.strip().split("\n\n")):
+        fields = dict(line.split("=", 1) for line in block.splitlines() if "=" in line)
+        if fields.get("LoadState") == "loaded":
+            command = re.search(r"argv\[\]=(.*?) ;", fields.get("ExecStart", ""))
+            found[name] = Unit(
+                name=name,
+                state=fields["ActiveState"],
+                enabled=fields.get("UnitFileState") == "enabled",
+                pid=int(fields.get("MainPID", 0)),
+                kill_mode=fields.get("KillMode", ""),
+                arguments=command[1].split() if command else [],
+            )
+    return found
+
+
+def unit_led_by(pid: int) -> Unit | None:
+    """Return the service whose main process this is. Restarting one that merely contains it would hit others."""
+    names = re.findall(r"(?m)^(?:0:|\d+:name=systemd):.*/([^/]+)\.service$", text_of(f"/proc/{pid}/cgroup"))
+    return next((unit for unit in units(*names[:1]).values() if unit.pid == pid), None) if names else None

@@ -1,0 +1,170 @@
+"""Installing NVIDIA's container toolkit, and removing what was installed."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from http.client import HTTPException
+
+from ansible.module_utils.urls import open_url
+
+from .._errors import Failure, last_words, some
+from .._tree import Json
+from .files import LARGEST_FILE, read_text
+from .packages import PACKAGES, Manager, installed_versions, require_manager
+from .runtime import Runtime
+from .store import dump_record, load_record, locked, replace_files
+from .survey import live_state
+from .system import run, text_of, which
+
+_LONGEST_RUN_SECONDS = 900
+# needrestart would otherwise restart services, containerd among them, on every host at once.
+_QUIET = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"}
+
+
+@dataclass(frozen=True)
+class ToolkitPlan:
+    before: dict[str, str]
+    after: dict[str, str]
+    remove_files: Sequence[str] = field(default_factory=list)
+
+    @property
+    def changes(self) -> bool:
+        return self.before != self.after or bool(self.remove_files)
+
+
+@dataclass(frozen=True)
+class Repository:
+    url: str
+    key_url: str | None = None
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"(https?|file)://[^\s@\[\]]+", self.url):
+            raise Failure("repository_url must be an http, https or file URL without spaces or credentials.")
+
+    def key(self) -> str:
+        url = self.key_url or f"{self.url.rstrip('/')}/gpgkey"
+        try:
+            with open_url(url, timeout=30) as response:
+                key: str = response.read(LARGEST_FILE).decode(errors="replace")
+        except (OSError, ValueError, HTTPException) as error:
+            raise Failure(
+                f"Cannot fetch the repository's key: {error}. Without internet access, set repository_url."
+            ) from None
+        if "BEGIN PGP PUBLIC KEY BLOCK" not in key:
+            raise Failure("The repository's key is not an ASCII-armoured PGP key. Check key_url.")
+        return key
+
+
+def plan_present(installed: dict[str, str], has_runtime: bool, version: str, upgrade: bool) -> ToolkitPlan:
+    consistent = len(set(installed.values())) <= 1
+    if has_runtime and consistent and not (upgrade and installed):
+        return ToolkitPlan(installed, installed)
+    return ToolkitPlan(installed, dict.fromkeys(PACKAGES, version))
+
+
+def _address(text: str) -> str:
+    """Return a repository's address without its scheme and architecture, which sources spell in different ways."""
+    return re.sub(r"/(\$\(ARCH\)|\$basearch|amd64|arm64|x86_64|aarch64)$", "", text.partition(":")[2].strip("/"))
+
+
+def lists_repository(source: str, url: str) -> bool:
+    """Say whether a source file has this repository turned on."""
+    for stanza in re.split(r"\n\s*\n|\n(?=\[)", re.sub(r"(?m)^\s*#.*\n?", "", source)):
+        listed = any(_address(found) == _address(url) for found in re.findall(r"(?:https?|file):[^\s\]]+", stanza))
+        if listed and not re.search(r"(?im)^enabled\s*[:=]\s*(no|0|false)", stanza):
+            return True
+    return False
+
+
+def _manage(*command: str) -> None:
+    code, output = run(*command, timeout=_LONGEST_RUN_SECONDS, **_QUIET)
+    if code:
+        errors = [
+            line for line in output.splitlines() if re.match(r"(?i)e:|err|problem|no match|no provider|dpkg:", line)
+        ]
+        raise Failure(f"{command[0]} failed: {last_words(' '.join(errors) or output)}")
+
+
+class Toolkit:
+    def __init__(self, state_dir: str) -> None:
+        self._state_dir = state_dir
+        self._path = f"{state_dir}/toolkit.json"
+        self._record = load_record(self._path, read_text(self._path))
+
+    def _ours(self, key: str) -> list[str]:
+        return list(self._record.get(key, []))
+
+    def _note(self, packages: Sequence[str], files: Sequence[str]) -> dict[str, str | None]:
+        record: Json = {
+            "packages": sorted({*self._ours("packages"), *packages}),
+            "files": sorted({*self._ours("files"), *files}),
+        }
+        return {self._path: dump_record(record)}
+
+    def _refresh(self, manager: Manager, source: str) -> None:
+        if manager.name == "apt":
+            # Only this source: an outdated one beside it must not stop the install.
+            only = (f"-oDir::Etc::SourceList={source}", "-oDir::Etc::SourceParts=-", "-oAPT::Get::List-Cleanup=0")
+            _manage("apt-get", "update", "-oAPT::Update::Error-Mode=any", *only)
+        elif manager.name == "zypper" and source == manager.source_file:
+            _manage("rpm", "--import", manager.key_file)
+
+    def install(self, plan: ToolkitPlan, repository: Repository) -> None:
+        manager = require_manager()
+        url = f"{repository.url.rstrip('/')}/{manager.folder}"
+        # A second entry for one repository, with another key, would break all of apt.
+        others = (
+            path
+            for pattern in manager.source_globs
+            for path in sorted(glob.glob(pattern))
+            if path != manager.source_file
+        )
+        source = next((path for path in others if lists_repository(text_of(path), url)), manager.source_file)
+        files: dict[str, str | None] = dict.fromkeys((manager.key_file, manager.source_file))
+        if source == manager.source_file:
+            files = {
+                manager.key_file: repository.key(),
+                source: manager.source_text.format(url=url, key=manager.key_file),
+            }
+        added = [name for name in plan.after if name not in plan.before]
+        with locked(self._state_dir):
+            noted = self._note(added, [path for path, text in files.items() if text])
+            earlier = {path: read_text(path) for path in (*noted, *files)}
+            replace_files({**noted, **files})
+            try:
+                self._refresh(manager, source)
+                _manage(
+                    *manager.install,
+                    *(manager.pin.format(name=name, version=version) for name, version in plan.after.items()),
+                )
+            except Failure as error:
+                # A source that does not work would fail every later update.
+                if installed_versions() == plan.before:
+                    replace_files(earlier)
+                raise Failure(f"The toolkit was not installed from {source}. {error}") from None
+        if installed_versions() != plan.after or not which("nvidia-container-runtime"):
+            raise Failure(f"{manager.name} reported success, but the host has {installed_versions()}.")
+
+    def plan_absent(self, installed: dict[str, str], runtime: Runtime) -> ToolkitPlan:
+        after = {name: version for name, version in installed.items() if name not in self._ours("packages")}
+        live = live_state(runtime)[0] if after != installed else None
+        # k3s and RKE2 drop their handler by themselves, at the next start.
+        users = [
+            name
+            for name, handler in (live["handlers"] if live else {}).items()
+            if "nvidia-container-runtime" in handler["binary"]
+            and (runtime.method != "detect" or name == (live or {})["default"])
+        ]
+        if users:
+            raise Failure(f"containerd's handler {some(users)} still runs the toolkit. Remove the handler first.")
+        return ToolkitPlan(installed, after, [path for path in self._ours("files") if os.path.exists(path)])
+
+    def remove(self, plan: ToolkitPlan) -> None:
+        with locked(self._state_dir):
+            if names := [name for name in plan.before if name not in plan.after]:
+                _manage(*require_manager().remove, *names)
+            replace_files(dict.fromkeys((*plan.remove_files, self._path)))

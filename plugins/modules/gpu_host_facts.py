@@ -1,0 +1,127 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: gpu_host_facts
+short_description: Gather facts about a host's GPUs, driver, toolkit and containerd
+description:
+  - Reads everything in one execution, changes nothing, and returns no secrets.
+extends_documentation_fragment:
+  - gpuops.runtime.host
+attributes:
+  diff_mode:
+    support: N/A
+version_added: 0.1.0
+author:
+  - The gpuops.runtime maintainers
+"""
+
+EXAMPLES = r"""
+- name: Read the host
+  become: true
+  gpuops.runtime.gpu_host_facts:
+
+- name: Show the handlers that containerd has loaded
+  ansible.builtin.debug:
+    var: ansible_facts.gpu_host.containerd.live.handlers
+"""
+
+RETURN = r"""
+ansible_facts:
+  description: The facts.
+  returned: always
+  type: dict
+  contains:
+    gpu_host:
+      description: All of them, under one name.
+      type: dict
+      contains:
+        node_name:
+          description: The host's name in Kubernetes, from the kubelet's client certificate or else its settings.
+          type: str
+        distribution:
+          description: V(kubeadm) for any stand-alone kubelet, V(k3s), V(rke2), V(k0s) or V(microk8s).
+          type: str
+        control_plane:
+          description: Whether the host has the cluster's admin kubeconfig.
+          type: bool
+        gpus:
+          description: The NVIDIA GPUs on the PCI bus, each with C(address), C(device_id) and the bound C(driver).
+          type: list
+          elements: dict
+        driver:
+          description:
+            - C(kernel_version), C(library_version), C(advice), and a C(status) of V(ok), V(missing), V(mismatch) or
+              V(no-gpu).
+          type: dict
+        toolkit:
+          description: The path of the C(runtime), its C(version), and the versions of the installed C(packages).
+          type: dict
+        cdi_specs:
+          description: NVIDIA's CDI specs, each with C(path), C(kind) and the C(missing_paths) that it names in vain.
+          type: list
+          elements: dict
+        containerd:
+          description: The runtime that the kubelet uses.
+          type: dict
+          contains:
+            version:
+              description: Its version, or null.
+              type: str
+            socket:
+              description: Its socket.
+              type: str
+            service:
+              description: Its service, or null.
+              type: str
+            config_files:
+              description: The main config file and its imports, in the order of loading.
+              type: list
+              elements: str
+            orphans:
+              description: The NVIDIA drop-ins that nothing loads.
+              type: list
+              elements: str
+            live:
+              description:
+                - What the daemon has loaded, as C(handlers), C(default) and C(cdi). Null if CRI does not answer.
+              type: dict
+            errors:
+              description: Why the daemon or the files could not be read.
+              type: list
+              elements: str
+            hands_off:
+              description: Why the collection leaves this runtime untouched, or an empty string.
+              type: str
+"""
+
+import os
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._host import gpu
+from ..module_utils._host.runtime import find_runtime
+from ..module_utils._host.survey import public_facts
+
+
+def main() -> None:
+    module = AnsibleModule({}, supports_check_mode=True)
+    runtime = find_runtime({})
+    cards = gpu.gpus()
+    facts = {
+        "node_name": runtime.node.name,
+        "distribution": runtime.node.distribution.name,
+        "control_plane": os.path.exists(runtime.node.path(runtime.node.distribution.kubeconfig)),
+        "gpus": cards,
+        "driver": gpu.driver(cards),
+        "toolkit": gpu.toolkit(),
+        "cdi_specs": gpu.cdi_specs(),
+        "containerd": public_facts(runtime),
+    }
+    module.exit_json(ansible_facts={"gpu_host": facts})
+
+
+if __name__ == "__main__":
+    main()

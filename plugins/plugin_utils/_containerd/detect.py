@@ -1,0 +1,80 @@
+"""Planning handlers on k3s and RKE2, which write containerd's config anew at each start."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from ...module_utils._errors import Failure, some
+from ...module_utils._host.distributions import DETECTED_HANDLERS
+from ...module_utils._host.live import Expectation
+from ...module_utils._tree import Json, dig
+from .request import Handler, Plan, Request
+
+_SETTING = "default-runtime"
+
+
+def _settings_text(name: str) -> str:
+    return f"# Written by gpuops.runtime.\n{_SETTING}: {name}\n"
+
+
+def _check_detectable(handler: Handler, host: Json) -> None:
+    program = DETECTED_HANDLERS.get(handler.name)
+    if not program or handler.base_runtime_spec or os.path.basename(handler.binary or program) != program:
+        pairs = some(f"{name} for {program}" for name, program in DETECTED_HANDLERS.items())
+        raise Failure(
+            f"{host['distribution']} makes its own handlers, with no further settings: {pairs}. Use one of them."
+        )
+
+
+def _check_template(name: str, host: Json) -> None:
+    """Refuse a restart that cannot help, or that would stop containerd."""
+    if not host["template"]:
+        return
+    path, text = host["template"]["path"], re.sub(r"(?m)^\s*#.*", "", host["template"]["text"])
+    has_base = re.search(r'\{\{-?\s*template\s+"base"', text)
+    declares = re.search(rf"""runtimes\.["']?{name}["']?\s*[\].]""", text)
+    if has_base and declares and "ExtraRuntimes" not in text:
+        raise Failure(
+            f"{path} declares the handler {name}, which {host['distribution']} adds too once it finds the runtime. "
+            "containerd would not start with both. Remove that table from the template."
+        )
+    if not (has_base or declares or "ExtraRuntimes" in text):
+        raise Failure(
+            f"{path} replaces the generated config and leaves out detected runtimes. "
+            'Begin it with {{ template "base" . }} and keep only your additions, or delete it.'
+        )
+
+
+def present(request: Request, host: Json) -> Plan:
+    plan = Plan(Expectation({each.name: {} for each in request.handlers}, request.default, request.cdi or None))
+    for handler in request.handlers:
+        _check_detectable(handler, host)
+        loaded = dig(host["live"], "handlers", handler.name)
+        if loaded is None or (request.default and host["live"]["default"] != request.default):
+            _check_template(handler.name, host)
+        found = [path for path in host["executables"] if os.path.basename(path) == DETECTED_HANDLERS[handler.name]]
+        plan.programs.append(next(iter(found), DETECTED_HANDLERS[handler.name]))
+        if loaded and found and loaded["binary"] not in host["executables"]:
+            # The daemon still names a runtime that has been removed.
+            plan.expected.handlers[handler.name] = {"binary": found[0]}
+    if request.cdi and host["live"] and not host["live"]["cdi"]:
+        raise Failure(f"On {host['distribution']}, CDI comes with containerd 2. Upgrade it, or leave cdi off.")
+    ((path, _),) = host["files"]
+    if request.default and host["default_setting"] != request.default:
+        plan.writes[path] = _settings_text(request.default)
+        plan.show(path, _SETTING, host["default_setting"], request.default)
+    return plan
+
+
+def absent(request: Request, host: Json) -> Plan:
+    """The handler itself stays for as long as the toolkit is installed."""
+    ((path, text),) = host["files"]
+    plan = Plan()
+    for handler in request.handlers:
+        if text == _settings_text(handler.name):
+            plan.writes[path] = None
+            plan.show(path, _SETTING, handler.name, None)
+        if dig(host["live"], "default") == handler.name and (plan.writes or not host["default_setting"]):
+            plan.expected = Expectation(default=host["default_without_ours"] or "runc")
+    return plan

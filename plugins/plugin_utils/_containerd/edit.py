@@ -1,0 +1,211 @@
+"""Planning handlers in config files that may be edited."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils._errors import Failure
+from ...module_utils._host.live import Expectation, option
+from ...module_utils._tree import Json, dig
+from .._toml import Keys, TomlFile, Undo
+from .config import CDI, CRI_PLUGINS, DEFAULT, RUNTIMES, Config
+from .journal import Entry, Journal
+from .request import Handler, Plan, Request
+
+RUNC_V2 = "io.containerd.runc.v2"
+
+
+def _label(key: Keys) -> str:
+    """Name a key for a diff, without its plugin's long ID."""
+    return ".".join(key[2:] if key[0] == "plugins" else key)
+
+
+def _summary(handler: Json) -> Json:
+    return {
+        "binary": option(handler, "BinaryName") or "",
+        "systemd_cgroup": bool(option(handler, "SystemdCgroup")),
+        "base_runtime_spec": handler.get("base_runtime_spec", ""),
+        "runtime_type": handler.get("runtime_type", RUNC_V2),
+    }
+
+
+class Editor:
+    def __init__(self, host: Json) -> None:
+        if not host["version"]:
+            raise Failure(
+                "No containerd program was found, so its config cannot be interpreted. Set containerd_binary."
+            )
+        self._host = host
+        self._config = Config(host["version"], host["files"])
+        self._journal = Journal(host["journal"][0], host["journal"][1], self._config.root.name)
+        self._files = {file.name: file for file in self._config.files}
+        self._plan = Plan()
+        # k0s merges our file over settings of its own, which only the daemon can show.
+        self._is_overlay = host["method"] == "drop-in"
+        self._forget_overwritten()
+
+    def _forget_overwritten(self) -> None:
+        """Drop the entries whose keys someone has changed since: those are no longer ours."""
+        latest = {(entry.file, entry.key): entry.value for entry in self._journal.entries}
+        self._journal.entries = [
+            entry
+            for entry in self._journal.entries
+            if entry.file in self._files
+            and (
+                entry.purpose == "file"
+                or dig(self._files[entry.file].data, *entry.key) == latest[entry.file, entry.key]
+            )
+        ]
+        if all(entry.purpose == "file" for entry in self._journal.entries):
+            self._journal.entries = []
+
+    def _note(self, purpose: str, handler: str, file: TomlFile, key: Keys, before: Any, undo: Undo) -> None:
+        value = dig(file.data, *key)
+        self._journal.entries.append(Entry(purpose, handler, file.name, key, value, undo.was, undo.depth))
+        self._plan.show(file.name, _label(key), before, value)
+
+    def _set(self, purpose: str, handler: str, keys: Keys, value: Any) -> None:
+        siblings = self._config.value(keys[:-1]) if keys[-2:-1] == ("options",) else None
+        spellings = [key for key in siblings or {} if key.lower() == keys[-1].lower()]
+        if len(spellings) > 1:
+            raise Failure(f"The handler {handler} sets both {' and '.join(spellings)}, and either may win. Remove one.")
+        spelled = (*keys[:-1], *(spellings or keys[-1:]))
+        before = self._config.value(spelled)
+        if before != value:
+            file, path = self._config.home(spelled)
+            key = (*path[:-1], keys[-1])
+            self._note(purpose, handler, file, key, before, file.set(key, value, spelled[-1]))
+
+    def _model(self, name: str) -> Json | None:
+        """Return the handler whose cgroup driver and base spec this one should share."""
+        handlers = {each: _summary(table) for each, table in self._config.handlers.items()}
+        default = self._config.default
+        if self._is_overlay and self._host["live"]:
+            handlers, default = self._host["live"]["handlers"], self._host["live"]["default"]
+        if default == name:
+            return None
+        runc_like = "runc" in dig(handlers, default, "runtime_type", default="").lower()
+        return handlers.get(default if runc_like else "runc", _summary({}))
+
+    def _declare(self, handler: Handler) -> Json:
+        """Return what the daemon must then report."""
+        current = self._config.handlers.get(handler.name)
+        model = self._model(handler.name)
+        program = handler.program(self._host["executables"], option(current or {}, "BinaryName"))
+        self._plan.programs.append(program)
+        settings: dict[Keys, Any] = {("runtime_type",): dig(current, "runtime_type") or RUNC_V2}
+        spec = handler.base_runtime_spec or (model["base_runtime_spec"] if model and current is None else None)
+        if spec:
+            settings["base_runtime_spec",] = spec
+        settings["options", "BinaryName"] = program
+        if model and model["systemd_cgroup"] != _summary(current or {})["systemd_cgroup"]:
+            settings["options", "SystemdCgroup"] = model["systemd_cgroup"]
+        for keys, value in settings.items():
+            self._set("handler", handler.name, (*RUNTIMES, handler.name, *keys), value)
+        return self._expected(handler.name)
+
+    def _expected(self, name: str) -> Json:
+        summary = _summary(self._config.handlers[name])
+        # MicroK8s fills in placeholders before the daemon sees them.
+        return {key: value for key, value in summary.items() if "${" not in str(value)}
+
+    def _prepare(self, request: Request) -> None:
+        config = self._config
+        if self._host["files"][0][1] is None:
+            self._journal.entries.append(Entry("file", "", config.root.name, (), None))
+        for file in config.cri_disabled_in:
+            if not request.enable_cri:
+                raise Failure(
+                    f"{file.name} has CRI in disabled_plugins, as Docker ships it, so Kubernetes cannot use this "
+                    "containerd. If it is the right one, set enable_cri."
+                )
+            key = ("disabled_plugins",)
+            self._note(
+                "cri", "", file, key, file.data[key[0]], file.remove_items(key, lambda item: item in CRI_PLUGINS)
+            )
+        if config.is_blank and "version" not in config.root.data:
+            undo = config.root.set(("version",), 2 if config.release < (2, 0) else 3)
+            self._note("version", "", config.root, ("version",), None, undo)
+        # On 1.x, declaring any handler drops the built-in runc.
+        relies_on_runc = not config.handlers or (config.default == "runc" and "runc" not in config.handlers)
+        if config.release < (2, 0) and relies_on_runc and not self._is_overlay:
+            self._set("runc", "", (*RUNTIMES, "runc", "runtime_type"), RUNC_V2)
+
+    def present(self, request: Request) -> Plan:
+        config = self._config
+        if request.cdi and config.release < (1, 7):
+            raise Failure(f"CDI needs containerd 1.7 or later, and this is {self._host['version']}.")
+        self._prepare(request)
+        handlers: dict[str, Json | None] = {handler.name: self._declare(handler) for handler in request.handlers}
+        if request.default:
+            self._set("default", request.default, DEFAULT, request.default)
+        if request.cdi and not config.cdi:
+            self._set("cdi", "", CDI, True)
+        self._plan.expected = Expectation(handlers, request.default, request.cdi or None)
+        return self._finish()
+
+    def _still_needed(self, entry: Entry) -> bool:
+        """Say whether something that was added for the handlers has since become a support of other things."""
+        config = self._config
+        if entry.purpose == "runc":
+            return config.handlers != {"runc": {"runtime_type": RUNC_V2}}
+        if entry.purpose == "version":
+            return not config.is_blank
+        if entry.purpose == "cri" and self._host["sandboxes"]:
+            self._plan.warnings.append("CRI stays enabled, because pods are running.")
+            return True
+        return False
+
+    def _undo(self, entry: Entry) -> None:
+        file = self._files[entry.file]
+        before = dig(file.data, *entry.key)
+        file.undo(entry.key, entry.undo)
+        self._plan.show(file.name, _label(entry.key), before, dig(file.data, *entry.key))
+
+    def absent(self, request: Request) -> Plan:
+        config, journal = self._config, self._journal
+        names = [handler.name for handler in request.handlers]
+        ours = {entry.handler for entry in journal.entries}
+        for name in names:
+            if name in config.handlers and name not in ours:
+                self._plan.warnings.append(f"The handler {name} was not added by this collection, and was left.")
+        undone = [entry for entry in journal.entries if entry.handler in names]
+        last = bool(undone) and ours <= {"", *names}
+        undone = list(journal.entries) if last else undone
+        journal.entries = [entry for entry in journal.entries if entry not in undone]
+        # In reverse, each edit is undone in the text that it left.
+        for entry in reversed(undone):
+            if entry.purpose != "file" and not self._still_needed(entry):
+                self._undo(entry)
+        for name in names:
+            if name in config.handlers and name in ours and "runtime_type" not in config.handlers[name]:
+                raise Failure(
+                    f"Keys were added to the handler {name} by hand, and would be left without it. Remove them first."
+                )
+        purposes = {entry.purpose for entry in undone}
+        self._plan.expected = Expectation(
+            handlers={
+                name: self._expected(name) if name in config.handlers else None
+                for name in names
+                if name in ours or name not in config.handlers
+            },
+            default=config.default if "default" in purposes else None,
+            cdi=config.cdi if "cdi" in purposes else None,
+            cri=not config.cri_disabled_in,
+        )
+        plan = self._finish()
+        if "file" in purposes and not config.root.text.strip():
+            plan.writes[config.root.name] = None
+        return plan
+
+    def _finish(self) -> Plan:
+        config, plan = self._config, self._plan
+        changed = {
+            path: self._files[path].text for path, text in self._host["files"] if self._files[path].text != (text or "")
+        }
+        if changed:
+            plan.writes = {self._journal.path: self._journal.text(), **changed}
+        plan.fault = "" if self._is_overlay else config.fault()
+        specs = (str(table.get("base_runtime_spec", "")) for table in config.handlers.values())
+        plan.required_files = sorted({spec for spec in specs if spec and "${" not in spec})
+        return plan
