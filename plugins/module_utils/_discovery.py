@@ -1,0 +1,144 @@
+"""Finding the workloads that lack the class, and those to which this collection gave it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from ._helm.storage import CLASS_SET_BY_US, Releases
+from ._helm.upgrade import RELEASE_OPTIONS
+from ._kube.client import FIELD_MANAGER, Client
+from ._kube.objects import Ref, condition_of, is_terminating
+from ._owners import OURS, ReleaseName, marked_release, owner_of
+from ._tree import Json, dig, walk
+from ._workloads.gpu_use import is_device_plugin, slots_of
+from ._workloads.kinds import FIELD, Kind, table_with
+from ._workloads.targets import TARGET_OPTIONS, RelatedObjects, Selection, Target, select, select_all
+
+
+@dataclass
+class Found:
+    releases: list[ReleaseName] = field(default_factory=list)
+    resources: list[Target] = field(default_factory=list)
+    # What only a person can repair, with the advice.
+    manual: dict[Ref, str] = field(default_factory=dict)
+
+
+def _is_finished(live: Json) -> bool:
+    ended = any(condition_of(live, name).get("status") == "True" for name in ("Complete", "Completed", "Failed"))
+    ran = live["kind"] in ("Job", "JobSet", "TrainJob") and ended
+    return (
+        ran
+        or (live["kind"] == "Pod" and dig(live, "status", "phase") in ("Succeeded", "Failed"))
+        or is_terminating(live)
+    )
+
+
+def _matching(client: Client, table: Sequence[Kind], test: Callable[[Target], bool]) -> list[Target]:
+    """Return the top owners that pass the test. Device plugins are left to their own module."""
+
+    def wanted(target: Target) -> bool:
+        plugin = any(is_device_plugin(spec) for _, spec in target.kind.slots(target.live))
+        return not plugin and not _is_finished(target.live) and test(target)
+
+    tops = select(client, Selection(table), table, keep=wanted)
+    return list({target.ref: target for target in tops if wanted(target)}.values())
+
+
+def lacking_class(client: Client, table: Sequence[Kind]) -> Found:
+    lookup, releases = RelatedObjects(client), Releases(client)
+
+    def lacks(target: Target) -> bool:
+        return any(slot.use.nvidia and not slot.runtime_class for slot in slots_of(target.kind, target.live, lookup))
+
+    found = Found()
+    for target in _matching(client, table, lacks):
+        owner, release = owner_of(target.live), marked_release(target.live)
+        if owner and owner.tool == "gpu-operator":
+            continue
+        if owner and owner.tool == "helm" and release and (release in found.releases or releases.labels(release)):
+            found.releases += [] if release in found.releases else [release]
+        elif owner and owner != OURS:
+            found.manual[target.ref] = f"it belongs to {owner}: {owner.advice}."
+        elif target.kind.immutable:
+            found.manual[target.ref] = target.kind.immutable
+        else:
+            found.resources.append(target)
+    return found
+
+
+def patched_by_us(live: Json) -> bool:
+    """The API server records who set each field, so no mark of our own is needed."""
+    entries = dig(live, "metadata", "managedFields", default=[])
+    ours = (entry.get("fieldsV1") for entry in entries if entry.get("manager") == FIELD_MANAGER)
+    # A list without keys is recorded whole, so any entry in a custom resource's spec counts.
+    return any(path[:1] == ("f:spec",) for fields in ours for path, _ in walk(fields))
+
+
+def upgraded_by_us(releases: Releases, release: ReleaseName | None) -> bool:
+    return bool(release and CLASS_SET_BY_US in releases.labels(release))
+
+
+def given_class_by_us(client: Client, table: Sequence[Kind], runtime_class: str) -> Found:
+    releases = Releases(client)
+
+    def has_class(target: Target) -> bool:
+        return any(spec.get(FIELD) == runtime_class for _, spec in target.kind.slots(target.live))
+
+    found = Found()
+    for target in _matching(client, [kind for kind in table if not kind.immutable], has_class):
+        release = marked_release(target.live)
+        if release and upgraded_by_us(releases, release):
+            found.releases += [] if release in found.releases else [release]
+        elif patched_by_us(target.live):
+            found.resources.append(target)
+    return found
+
+
+def _as_target(target: Target) -> Json:
+    return {"kinds": [str(target.kind)], "name": target.ref.name, "namespace": target.ref.namespace}
+
+
+def _given(options: Json, keys: Iterable[str]) -> Json:
+    return {key: options[key] for key in keys if options[key] is not None}
+
+
+def work_list(client: Client, options: Json) -> Json:
+    """Join what a task lists with what is found, as options for the modules that repair."""
+    table = table_with(options["extra_kinds"])
+    listed = {
+        ReleaseName(each["release_namespace"], each["release_name"]): _given(each, RELEASE_OPTIONS)
+        for each in options["releases"]
+    }
+
+    def as_release(release: ReleaseName) -> Json:
+        return listed.get(release) or {"release_name": release.name, "release_namespace": release.namespace}
+
+    if options["state"] == "absent":
+        ours = given_class_by_us(client, table, options["runtime_class"])
+        return {
+            "releases": list(map(as_release, ours.releases)),
+            "targets": list(map(_as_target, ours.resources)),
+            "report": [],
+        }
+
+    found = lacking_class(client, table)
+    covered = (
+        {target.ref for target in select_all(client, options["targets"], table)}
+        if found.resources or found.manual
+        else set()
+    )
+    releases = [release for release in found.releases if release not in listed]
+    resources = [target for target in found.resources if target.ref not in covered]
+    report = [f"{ref} lacks the class, and {advice}" for ref, advice in found.manual.items() if ref not in covered]
+    if not options["discover"]:
+        report += [
+            f"{each} lacks the class. List it, or turn on discovery."
+            for each in (*releases, *(each.ref for each in resources))
+        ]
+        releases, resources = [], []
+    return {
+        "releases": [*listed.values(), *map(as_release, releases)],
+        "targets": [*(_given(each, TARGET_OPTIONS) for each in options["targets"]), *map(_as_target, resources)],
+        "report": report,
+    }

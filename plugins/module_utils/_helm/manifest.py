@@ -1,0 +1,94 @@
+"""Rendered manifests."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from .._errors import Failure, some
+from .._kube.objects import Ref, group_of
+from .._tree import Json, KeyPath, differences, dig, show_path
+
+
+class Key(NamedTuple):
+    """An object's identity in a manifest. The namespace is filled in whether or not the kind has one."""
+
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+    def names(self, ref: Ref) -> bool:
+        same_kind = (self.group, self.kind) == (group_of(ref.resource.api_version), ref.resource.kind)
+        return same_kind and self.name == ref.name and ref.namespace in (None, self.namespace)
+
+
+Manifest = dict[Key, Json]
+
+
+class Place(NamedTuple):
+    """A field of an object in a manifest. The empty path is the object itself."""
+
+    key: Key
+    path: KeyPath
+
+    def __str__(self) -> str:
+        return f"{show_path(self.path)} of {self.key}" if self.path else f"the whole {self.key}"
+
+    def value_in(self, manifest: Manifest) -> Any:
+        return dig(manifest.get(self.key), *self.path)
+
+
+def changes(before: Manifest, after: Manifest) -> set[Place]:
+    return {Place(key, path) for key in {**before, **after} for path in differences(before.get(key), after.get(key))}
+
+
+def listing(places: Iterable[Place]) -> str:
+    """Name places for a message. Their values may be secret."""
+    return some(sorted(map(str, places)))
+
+
+@functools.cache
+def _loader() -> Any:
+    import yaml
+
+    loader: Any = type("Loader", (getattr(yaml, "CSafeLoader", yaml.SafeLoader),), {})
+    # Kubernetes reads dates and a lone = as strings.
+    for tag in ("timestamp", "value"):
+        loader.add_constructor(f"tag:yaml.org,2002:{tag}", loader.construct_yaml_str)
+    return loader
+
+
+def load_documents(text: str, what: str) -> list[Any]:
+    import yaml
+
+    try:
+        return list(yaml.load_all(text, _loader()))
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f" at line {mark.line + 1}" if mark else ""
+        raise Failure(f"{what} is not valid YAML{place}: {getattr(error, 'problem', 'unreadable text')}.") from None
+
+
+def parse_manifest(text: str, namespace: str) -> Manifest:
+    """Return the objects of a rendered chart, less its hooks, which no release owns."""
+    manifest: Manifest = {}
+    for number, document in enumerate(load_documents(text, "The manifest"), 1):
+        if not document:
+            continue
+        is_list = str(dig(document, "kind")).endswith("List") and "items" in document
+        for item in document["items"] or [] if is_list else [document]:
+            if dig(item, "metadata", "annotations", "helm.sh/hook"):
+                continue
+            if not (dig(item, "apiVersion") and dig(item, "kind") and dig(item, "metadata", "name")):
+                raise Failure(
+                    f"Document {number} of the manifest lacks apiVersion, kind or metadata.name. "
+                    "Pass the text that `helm template` prints."
+                )
+            place = (str(item["metadata"].get("namespace") or namespace), str(item["metadata"]["name"]))
+            manifest[Key(group_of(item["apiVersion"]), item["kind"], *place)] = item
+    return manifest

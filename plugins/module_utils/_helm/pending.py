@@ -1,0 +1,41 @@
+"""Releases that an interrupted Helm command left locked."""
+
+from __future__ import annotations
+
+import base64
+import gzip
+import json
+import time
+
+from .._errors import Failure
+from .._kube.client import Client
+from .._kube.objects import labels_of, seconds_since
+from .._tree import merged
+from .storage import Revision
+
+
+def require_abandoned(revision: Revision, recover: bool, least_age: int) -> None:
+    """Refuse unless the lock may be broken. Only its age tells a dead command from a running one."""
+    modified = labels_of(revision.stored).get("modifiedAt", "")
+    age = (
+        time.time() - int(modified)
+        if modified.isdigit()
+        else seconds_since(revision.stored["metadata"]["creationTimestamp"])
+    )
+    state = f"{revision.release} has been {revision.status} for {max(age, 0):.0f} s, so a Helm command may be at work."
+    if not recover:
+        raise Failure(f"{state} If none is, set recover_pending.")
+    if age < least_age:
+        raise Failure(f"{state} It is recovered only after {least_age} s (recover_pending_after).")
+
+
+def unlock(client: Client, revision: Revision) -> None:
+    """Mark the revision as failed. A rollback would unlock it too, but may delete objects and drops values."""
+    record = merged(
+        revision.record, {"info": {"status": "failed", "description": f"Abandoned while {revision.status}"}}
+    )
+    data = base64.b64encode(gzip.compress(json.dumps(record).encode()))
+    if revision.stored["kind"] == "Secret":
+        data = base64.b64encode(data)
+    patch = {"metadata": {"labels": {"status": "failed"}}, "data": {"release": data.decode()}}
+    client.patch(revision.stored_in, revision.stored, patch)

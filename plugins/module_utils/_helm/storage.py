@@ -1,0 +1,137 @@
+"""Helm's release records, read straight from the API. Only the revisions that are needed are fetched."""
+
+from __future__ import annotations
+
+import base64
+import functools
+import gzip
+import json
+import os
+import zlib
+from dataclasses import dataclass
+
+from .._errors import Failure
+from .._kube.client import Client
+from .._kube.objects import CONFIG_MAPS, SECRETS, Ref, Resource, labels_of
+from .._owners import ReleaseName
+from .._tree import Json, dig
+from .manifest import Manifest, parse_manifest
+
+_DRIVERS = {"": SECRETS, "secret": SECRETS, "configmap": CONFIG_MAPS}
+# Labels on a release record. Helm carries them on to later revisions.
+CLASS_SET_BY_US = "gpuops.runtime/class-set"
+INSTALLED_BY_US = "gpuops.runtime/installed"
+_RELEASES = Resource("helm.sh/v3", "Release", "releases")
+
+
+def release_ref(name: ReleaseName) -> Ref:
+    """Return the identity under which a release is reported."""
+    return _RELEASES.ref(name.name, name.namespace)
+
+
+@dataclass
+class Revision:
+    release: ReleaseName
+    stored_in: Ref
+    stored: Json
+    record: Json
+
+    @property
+    def number(self) -> int:
+        return int(self.record["version"])
+
+    @property
+    def status(self) -> str:
+        return str(self.record["info"]["status"])
+
+    @property
+    def values(self) -> Json:
+        return self.record.get("config") or {}
+
+    @property
+    def chart(self) -> Json:
+        chart: Json = self.record["chart"]
+        return chart
+
+    @functools.cached_property
+    def manifest(self) -> Manifest:
+        return parse_manifest(self.record.get("manifest") or "", self.record.get("namespace") or self.release.namespace)
+
+
+def _decode(stored: Json) -> Json:
+    data = base64.b64decode(stored["data"]["release"])
+    if stored["kind"] == "Secret":
+        data = base64.b64decode(data)
+    record: Json = json.loads(gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data)
+    return record
+
+
+class Releases:
+    def __init__(self, client: Client) -> None:
+        driver = os.environ.get("HELM_DRIVER", "").removesuffix("s")
+        if driver not in _DRIVERS:
+            raise Failure(f"HELM_DRIVER is {driver}. Only releases stored in Secrets or ConfigMaps can be read.")
+        self._client = client
+        self._resource = _DRIVERS[driver]
+        self._everything: list[Revision] | None = None
+
+    def _fetch(self, release: ReleaseName, listed: Json) -> Revision:
+        ref = self._resource.ref_to(listed)
+        stored = self._client.get(ref)
+        if stored is None:
+            raise Failure(f"{release} changed while it was being read. Run again.")
+        try:
+            return Revision(release, ref, stored, _decode(stored))
+        except (KeyError, ValueError, OSError, EOFError, zlib.error):
+            raise Failure(f"{ref} is not a readable Helm release record. Repair or delete it.") from None
+
+    def _in_force(self, namespace: str | None, labels: str) -> list[Revision]:
+        histories: dict[ReleaseName, list[Json]] = {}
+        for listed in self._client.each(self._resource, namespace, labels, metadata_only=True):
+            if labels_of(listed).get("version", "").isdigit():
+                release = ReleaseName(listed["metadata"]["namespace"], labels_of(listed).get("name", ""))
+                histories.setdefault(release, []).append(listed)
+        revisions = []
+        for release, history in histories.items():
+            latest, *older = sorted(history, key=lambda listed: int(labels_of(listed)["version"]), reverse=True)
+            status = labels_of(latest).get("status")
+            if status != "uninstalled":
+                deployed = [listed for listed in older if labels_of(listed).get("status") == "deployed"]
+                needed = [latest] if status == "deployed" else [latest, *deployed[:1]]
+                revisions += [self._fetch(release, listed) for listed in needed]
+        return revisions
+
+    def revisions(self, release: ReleaseName) -> list[Revision]:
+        """Return the latest revision, then the last deployed one if that is another. Empty if not installed."""
+        return self._in_force(release.namespace, f"owner=helm,name={release.name}")
+
+    def labels(self, release: ReleaseName) -> dict[str, str]:
+        """Return the labels of the latest revision, without fetching it. Empty if the release is not installed."""
+        listed = self._client.each(
+            self._resource, release.namespace, f"owner=helm,name={release.name}", metadata_only=True
+        )
+        latest: dict[str, str] = max(
+            map(labels_of, listed), key=lambda labels: int(labels.get("version", 0)), default={}
+        )
+        return {} if latest.get("status") == "uninstalled" else latest
+
+    def everything(self) -> list[Revision]:
+        """Return those revisions of every installed release."""
+        if self._everything is None:
+            self._everything = self._in_force(None, "owner=helm")
+            for revision in self._everything:
+                # The charts are most of the memory, and only the manifests are wanted here.
+                revision.stored = {}
+                revision.record["chart"] = {"metadata": dig(revision.record, "chart", "metadata")}
+        return self._everything
+
+    def claimants(self, ref: Ref, marked: ReleaseName | None) -> list[ReleaseName]:
+        """Return the installed releases that own or list an object. Uninstalling any of them deletes it."""
+        claiming = (
+            revision.release
+            for revision in self.everything()
+            # Flux may store a release outside the namespace that its marks name.
+            if marked == (revision.record.get("namespace"), revision.release.name)
+            or (ref.name in revision.record.get("manifest", "") and any(key.names(ref) for key in revision.manifest))
+        )
+        return list(dict.fromkeys(claiming))

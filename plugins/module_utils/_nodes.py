@@ -1,0 +1,63 @@
+"""Reading nodes, and waiting for them after a restart."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ._errors import Failure, some
+from ._kube.client import Client
+from ._kube.objects import NODES, condition_of, is_ready
+from ._kube.transport import ApiError, Unreachable
+from ._polling import ticks
+from ._tree import Json, dig
+from ._workloads.pods import allocatable_gpus
+
+
+def read_nodes(client: Client, names: Sequence[str]) -> list[Json]:
+    fields = f"metadata.name={names[0]}" if len(names) == 1 else ""
+    found = {
+        node["metadata"]["name"]: node
+        for node in client.each(NODES, fields=fields)
+        if node["metadata"]["name"] in names
+    }
+    if missing := [name for name in names if name not in found]:
+        raise Failure(
+            f"The cluster at {client.connection.server} has no node {some(missing)}. "
+            "Check that the kubeconfig and its context are those of these hosts."
+        )
+    return list(found.values())
+
+
+def describe(node: Json) -> Json:
+    handlers = dig(node, "status", "runtimeHandlers")
+    return {
+        "name": node["metadata"]["name"],
+        "ready": is_ready(node),
+        # Older kubelets and containerd 1.x report none, which means unknown.
+        "handlers": sorted(filter(None, (handler.get("name") for handler in handlers))) if handlers else None,
+        "allocatable_gpus": sum(allocatable_gpus(node).values()),
+    }
+
+
+def _problem(node: Json, handler: str | None) -> str:
+    facts = describe(node)
+    if not facts["ready"]:
+        return f"{facts['name']} is not Ready: {condition_of(node, 'Ready').get('message', 'it reports no state')}"
+    if handler and facts["handlers"] is not None and handler not in facts["handlers"]:
+        return f"the kubelet of {facts['name']} does not report the handler {handler}"
+    return ""
+
+
+def wait_until_ready(client: Client, names: Sequence[str], handler: str | None, timeout: int) -> list[Json]:
+    for _ in ticks(timeout):
+        try:
+            nodes = read_nodes(client, names)
+            problems = [problem for node in nodes if (problem := _problem(node, handler))]
+        except (Unreachable, ApiError) as error:
+            # On k3s the API server restarts with the node's runtime.
+            if isinstance(error, ApiError) and error.code < 500:
+                raise
+            problems = [str(error).rstrip(".")]
+        if not problems:
+            return nodes
+    raise Failure(f"After {timeout} s, {some(problems, limit=3)}.")

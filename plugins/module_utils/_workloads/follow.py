@@ -1,0 +1,174 @@
+"""Following rollouts, and clearing the old pods that stand in their way."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .._errors import Failure, some
+from .._kube.client import Client
+from .._kube.objects import NODES, PODS, REPLICA_SETS, Ref, controller_of, is_ready, is_terminating, labels_of
+from .._kube.steps import Run, Step
+from .._kube.transport import ApiError
+from .._polling import ticks
+from .._tree import Json, dig
+from .gpu_use import requests_nvidia
+from .pods import free_gpus, last_warning, why_not_ready
+from .rollout import Progress, Rollout
+from .targets import UNFINISHED
+
+WAIT_OPTIONS = {
+    "wait": {"type": "bool", "default": False},
+    "wait_timeout": {"type": "int", "default": 300},
+    "unblock_rollout": {"type": "bool", "default": False},
+}
+# How long a blocked rollout must stand still to count as deadlocked.
+DEADLOCK_SECONDS = 5
+# How long a task that does not wait gives a controller to react.
+SETTLE_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Patience:
+    wait: bool
+    timeout: int
+    unblock: bool
+
+    @classmethod
+    def from_options(cls, options: Json) -> Patience:
+        return cls(options["wait"], options["wait_timeout"], options.get("unblock_rollout", False))
+
+
+def _progress(client: Client, rollout: Rollout, fresh: bool = True) -> Progress:
+    live = client.get(rollout.ref) if fresh else rollout.live
+    if live is None:
+        raise Failure(f"{rollout.ref} was deleted during its rollout.")
+    return rollout.progress(live, list(client.each(PODS, rollout.ref.namespace, rollout.selector, UNFINISHED)))
+
+
+def _deployment_of(pod: Json) -> str | None:
+    owner, suffix = dig(controller_of(pod), "name", default=""), f"-{labels_of(pod).get('pod-template-hash')}"
+    return owner.removesuffix(suffix) if owner.endswith(suffix) else None
+
+
+class _Follower:
+    def __init__(self, run: Run, rollout: Rollout, patience: Patience) -> None:
+        self.rollout = rollout
+        self.progress = Progress()
+        self._run = run
+        self._patience = patience
+        self._standstill: tuple[list[str], float] = ([], 0.0)
+
+    def _shrink_replica_set(self, pod: Json, keep: int, reason: str) -> None:
+        """Scale down an old pod's ReplicaSet. A deleted pod would return; a patched Deployment upsets Helm 4."""
+        ref = REPLICA_SETS.ref(dig(controller_of(pod), "name"), self.rollout.ref.namespace)
+        live = self._run.client.get(ref)
+        if live and live["spec"]["replicas"] > keep:
+            self._run.client.patch(ref, live, {"spec": {"replicas": keep}})
+            before, after = {"replicas": live["spec"]["replicas"]}, {"replicas": keep}
+            self._run.record(Step(ref, "updated", reason, before=before, after=after))
+
+    def _serving_siblings(self, pod: Json) -> int:
+        siblings = (each for each in self.progress.old if controller_of(each) == controller_of(pod))
+        return sum(is_ready(each) and not is_terminating(each) for each in siblings)
+
+    def _has_successor(self, pod: Json) -> bool:
+        return _deployment_of(pod) in {_deployment_of(new) for new in self.progress.new} - {None}
+
+    def _clear_idle(self) -> None:
+        reason = "an old pod that served nothing was in the rollout's way"
+        for pod in self.progress.idle_old:
+            if self._has_successor(pod):
+                self._shrink_replica_set(pod, self._serving_siblings(pod), reason)
+            elif self.rollout.kind.name == "StatefulSet":
+                # A StatefulSet never replaces a pod that is not ready.
+                live = self._run.client.get(self.rollout.ref)
+                if dig(live, "status", "observedGeneration") == dig(live, "metadata", "generation"):
+                    self._run.client.delete(PODS.ref_to(pod), pod)
+                    self._run.record(Step(PODS.ref_to(pod), "deleted", reason))
+
+    def _break_deadlock(self) -> None:
+        blockers = self.progress.blockers
+        pods = sorted(pod["metadata"]["uid"] for pod in self.progress.old + self.progress.new) if blockers else []
+        if pods != self._standstill[0]:
+            self._standstill = pods, time.monotonic()
+        if not blockers or time.monotonic() - self._standstill[1] < DEADLOCK_SECONDS:
+            return
+        movable = [pod for pod in blockers if self._has_successor(pod)]
+        if not (self._patience.unblock and movable):
+            cure = "Set unblock_rollout to stop it" if movable else "Delete it"
+            raise Failure(
+                f"The rollout of {self.rollout.ref} is deadlocked: its new pod waits for the GPU that "
+                f"{PODS.ref_to(blockers[0])} holds, and that pod stays until the new one is ready. "
+                f"{cure}, which interrupts the service, or free another GPU."
+            )
+        reason = "a serving old pod held the GPU that its replacement needs"
+        self._shrink_replica_set(movable[0], self._serving_siblings(movable[0]) - 1, reason)
+
+    def advance(self) -> bool:
+        """Look once, act if need be, and say whether there is nothing more to follow."""
+        self.progress = _progress(self._run.client, self.rollout)
+        try:
+            self._clear_idle()
+            if self._patience.wait or self._patience.unblock:
+                self._break_deadlock()
+        except ApiError as error:
+            if error.code != 409:
+                raise
+        if self._patience.wait:
+            return self.progress.done
+        return not (self.progress.old if self._patience.unblock else self.progress.idle_old)
+
+    def why_stuck(self) -> str:
+        client, ref = self._run.client, self.rollout.ref
+        if unready := [pod for pod in self.progress.new if not is_ready(pod)]:
+            return why_not_ready(client, unready[0])
+        refusal = last_warning(client, ref.namespace, "reason=FailedCreate")
+        if ref.name in refusal:
+            return f"pods of {ref} cannot be created: {refusal}"
+        if self.progress.old:
+            return f"{ref} still has {some(map(PODS.ref_to, self.progress.old))} from before. Check its controller."
+        return f"{ref} has too few pods ({len(self.progress.new)}). Check its status and its controller."
+
+
+def _announce_downtime(run: Run, rollouts: Sequence[Rollout], patience: Patience) -> None:
+    spare: bool | None = None
+    for rollout in rollouts:
+        serving = [pod for pod in _progress(run.client, rollout, fresh=False).old if is_ready(pod)]
+        if serving and rollout.stops_before_starting:
+            run.warnings.append(f"Downtime: {rollout.ref} stops its pods before it starts new ones.")
+        elif rollout.kind.name != "DaemonSet" and any(requests_nvidia(pod["spec"]) for pod in serving):
+            if spare is None:
+                pods = [pod for pod in run.client.each(PODS, fields=UNFINISHED) if requests_nvidia(pod["spec"])]
+                spare = any(free_gpus(node, pods) for node in run.client.each(NODES))
+            if not spare:
+                outcome = "is stopped first" if patience.unblock else "must be stopped first, with unblock_rollout"
+                run.warnings.append(f"Downtime: no GPU is free, so a serving pod of {rollout.ref} {outcome}.")
+
+
+def _with_pods(client: Client, rollouts: Sequence[Rollout]) -> list[Rollout]:
+    """Drop the rollouts in namespaces that have no pods, at one request for each namespace."""
+    namespaces = {rollout.ref.namespace for rollout in rollouts}
+    busy = {each for each in namespaces if any(client.each(PODS, each, fields=UNFINISHED, metadata_only=True))}
+    return [rollout for rollout in rollouts if rollout.ref.namespace in busy]
+
+
+def follow(run: Run, rollouts: Sequence[Rollout], patience: Patience) -> None:
+    for rollout in rollouts:
+        if rollout.changed and rollout.why_pods_stay:
+            run.warnings.append(f"Only new pods of {rollout.ref} get the change: {rollout.why_pods_stay}.")
+    rollouts = [rollout for rollout in rollouts if not rollout.why_pods_stay]
+    if run.check_mode or not patience.wait:
+        rollouts = _with_pods(run.client, [rollout for rollout in rollouts if rollout.changed or patience.unblock])
+    if run.check_mode:
+        _announce_downtime(run, rollouts, patience)
+        return
+    pending: dict[Ref, _Follower] = {rollout.ref: _Follower(run, rollout, patience) for rollout in rollouts}
+    for _ in ticks(patience.timeout if patience.wait or patience.unblock else SETTLE_SECONDS):
+        pending = {ref: follower for ref, follower in pending.items() if not follower.advance()}
+        if not pending:
+            return
+    if patience.wait:
+        reasons = " ".join(follower.why_stuck() for follower in list(pending.values())[:3])
+        raise Failure(f"Waited {patience.timeout} s for the pods of {some(pending)}. {reasons}")

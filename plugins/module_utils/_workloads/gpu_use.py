@@ -1,0 +1,146 @@
+"""Whether a pod spec uses an NVIDIA GPU."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Optional
+
+from .._tree import Json, KeyPath, dig, walk
+from .kinds import FIELD, KSERVE, LLMKUBE, Kind
+
+# Reads a related object: (group, kind, name, namespace). With no name, a list of them under "items".
+Lookup = Callable[[str, str, Optional[str], Optional[str]], Optional[Json]]
+
+NVIDIA_RESOURCE = re.compile(r"nvidia\.com/(gpu|mig-.+|gpu\.shared)$")
+_OTHER_GPU_RESOURCE = re.compile(r"amd\.com/gpu|gpu\.intel\.com/.+|intel\.com/gpu|habana\.ai/.+|devic\.es/dri-render")
+# These ask for no GPU resource, but their images set NVIDIA_VISIBLE_DEVICES.
+_AGENT_IMAGE = re.compile(r"(nvidia/k8s-device-plugin|dcgm-exporter|gpu-feature-discovery|nvidia_gpu_exporter)([:@]|$)")
+_PLUGIN = re.compile(r"nvidia[-/](k8s-|gpu-)?device-plugin")
+_REQUEST_KEYS = ("limits", "requests")
+
+
+@dataclass(frozen=True)
+class GpuUse:
+    nvidia: bool
+    reason: str = ""
+    # False where the class could only do harm, or nothing at all.
+    may_force: bool = True
+
+
+NVIDIA = GpuUse(True)
+CPU_ONLY = GpuUse(False, "it requests no GPU (CPU only)")
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One pod spec in an object."""
+
+    path: KeyPath
+    runtime_class: str | None
+    use: GpuUse
+
+
+def no_lookup(_group: str, _kind: str, _name: str | None, _namespace: str | None) -> None:
+    """Stands for the cluster where there is only a manifest."""
+
+
+def _requested(spec: Json) -> Iterator[str]:
+    for path, value in walk(spec):
+        if len(path) > 1 and path[-2] in _REQUEST_KEYS and str(value) not in ("0", "None"):
+            yield str(path[-1])
+
+
+def requests_nvidia(spec: Json) -> bool:
+    return any(NVIDIA_RESOURCE.match(name) for name in _requested(spec))
+
+
+def is_device_plugin(spec: Json) -> bool:
+    paths = (dig(volume, "hostPath", "path", default="") for volume in spec.get("volumes") or [])
+    programs = (str([each.get(key) for key in ("name", "image", "command")]) for each in spec.get("containers") or [])
+    return any(path.rstrip("/").endswith("/device-plugins") for path in paths) and any(map(_PLUGIN.search, programs))
+
+
+def _sees_gpus_unasked(spec: Json) -> bool:
+    for path, value in walk(spec):
+        if isinstance(value, dict) and value.get("name") == "NVIDIA_VISIBLE_DEVICES":
+            if "valueFrom" in value or str(value.get("value", "")) not in ("", "none", "void"):
+                return True
+        elif path[-1:] == ("image",) and isinstance(value, str) and _AGENT_IMAGE.search(value):
+            return True
+    return False
+
+
+def use_of(spec: Json) -> GpuUse:
+    """Judge a pod spec, or anything else that holds resources, env and image as one does."""
+    if requests_nvidia(spec) or _sees_gpus_unasked(spec) or is_device_plugin(spec):
+        return NVIDIA
+    if other := next(filter(_OTHER_GPU_RESOURCE.match, _requested(spec)), None):
+        return GpuUse(False, f"it requests {other}, which is not an NVIDIA GPU", may_force=False)
+    if spec.get("resourceClaims") or spec.get("draResources"):
+        return GpuUse(False, "it claims its devices through DRA, which needs no RuntimeClass")
+    return CPU_ONLY
+
+
+def _llmkube_use(service: Json, spec: Json, lookup: Lookup) -> GpuUse:
+    model = lookup(LLMKUBE, "Model", spec.get("modelRef"), service["metadata"].get("namespace"))
+    hardware = dig(model, "spec", "hardware", default={})
+    gpu = hardware.get("gpu") or {}
+    if hardware.get("accelerator") == "metal":
+        return GpuUse(False, "its Model runs on Apple Metal, outside any pod", may_force=False)
+    if gpu.get("resourceClaims"):
+        return use_of(gpu)
+    if not (gpu.get("count") or dig(spec, "resources", "gpu")):
+        return use_of({"env": spec.get("env")})
+    device = gpu.get("resourceName") or gpu.get("vendor", "nvidia")
+    if not device.startswith("nvidia"):
+        return GpuUse(False, f"its Model uses {device}, which is not an NVIDIA GPU", may_force=False)
+    return NVIDIA
+
+
+def _serving_runtime(model: Json, namespace: str | None, lookup: Lookup) -> Json | None:
+    """Return the runtime that KServe picks: the one named, else the best that selects the format itself."""
+    wanted_format = dig(model, "modelFormat", "name")
+    for kind, scope in (("ServingRuntime", namespace), ("ClusterServingRuntime", None)):
+        if model.get("runtime"):
+            ranked = [(0, each) for each in [lookup(KSERVE, kind, model["runtime"], scope)] if each]
+        else:
+            ranked = [
+                (supported.get("priority", 0), each)
+                for each in dig(lookup(KSERVE, kind, None, scope), "items", default=[])
+                for supported in dig(each, "spec", "supportedModelFormats", default=[])
+                if supported.get("autoSelect") and supported.get("name") == wanted_format
+                if not dig(each, "spec", "disabled")
+            ]
+        if ranked:
+            return max(ranked, key=lambda pair: pair[0])[1]
+    return None
+
+
+def kserve_mode(service: Json) -> str:
+    annotation = dig(service, "metadata", "annotations", f"{KSERVE}/deploymentMode")
+    return str(annotation or dig(service, "status", "deploymentMode", default=""))
+
+
+def _kserve_use(service: Json, path: KeyPath, spec: Json, lookup: Lookup) -> GpuUse:
+    if kserve_mode(service) == "ModelMesh":
+        return GpuUse(False, "ModelMesh serves it from shared pods", may_force=False)
+    is_worker = path[-1] == "workerSpec"
+    use = use_of({key: value for key, value in spec.items() if key != "workerSpec"})
+    model = dig(service, *(path[:-1] if is_worker else path), "model")
+    if use != CPU_ONLY or not model:
+        return use
+    runtime = dig(_serving_runtime(model, service["metadata"].get("namespace"), lookup), "spec", default={})
+    return use_of({"containers": dig(runtime.get("workerSpec") if is_worker else runtime, "containers")})
+
+
+def slots_of(kind: Kind, live: Json, lookup: Lookup = no_lookup) -> list[Slot]:
+    def use(path: KeyPath, spec: Json) -> GpuUse:
+        if (kind.group, kind.name) == (LLMKUBE, "InferenceService"):
+            return _llmkube_use(live, spec, lookup)
+        if (kind.group, kind.name) == (KSERVE, "InferenceService"):
+            return _kserve_use(live, path, spec, lookup)
+        return use_of({"resources": spec["resourcesPerNode"]} if "resourcesPerNode" in spec else spec)
+
+    return [Slot(path, spec.get(FIELD) or None, use(path, spec)) for path, spec in kind.slots(live)]

@@ -1,0 +1,64 @@
+"""What pods say about themselves and about a node's GPUs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from .._errors import last_words
+from .._kube.client import Client
+from .._kube.objects import EVENTS, PODS, condition_of
+from .._kube.transport import ApiError
+from .._tree import Json, dig
+from .gpu_use import NVIDIA_RESOURCE
+
+
+def _gpu_counts(resources: Json) -> dict[str, int]:
+    from kubernetes.utils.quantity import parse_quantity
+
+    return {name: int(parse_quantity(count)) for name, count in resources.items() if NVIDIA_RESOURCE.match(name)}
+
+
+def allocatable_gpus(node: Json) -> dict[str, int]:
+    """Count by resource name. Capacity is no guide: it stays up after the device plugin has failed."""
+    return {name: count for name, count in _gpu_counts(dig(node, "status", "allocatable", default={})).items() if count}
+
+
+def free_gpus(node: Json, unfinished_pods: Iterable[Json]) -> dict[str, int]:
+    free = allocatable_gpus(node)
+    for pod in unfinished_pods:
+        if pod["spec"].get("nodeName") == node["metadata"]["name"]:
+            for container in pod["spec"]["containers"]:
+                for name, count in _gpu_counts(dig(container, "resources", "limits", default={})).items():
+                    free[name] = free.get(name, 0) - count
+    return {name: count for name, count in free.items() if count > 0}
+
+
+def waits_for_gpu(pod: Json) -> bool:
+    scheduled = condition_of(pod, "PodScheduled")
+    return scheduled.get("status") == "False" and "Insufficient nvidia.com/" in scheduled.get("message", "")
+
+
+def last_warning(client: Client, namespace: str | None, involved: str) -> str:
+    """Return the newest warning among the events that a field selector picks."""
+    try:
+        events = list(client.each(EVENTS, namespace, fields=f"type=Warning,{involved}"))
+    except ApiError:
+        # Events only add detail to another message.
+        return ""
+    newest = max(events, key=lambda event: event.get("lastTimestamp") or event.get("eventTime") or "", default={})
+    return last_words(newest.get("message", ""), 400)
+
+
+def why_not_ready(client: Client, pod: Json) -> str:
+    ref = PODS.ref_to(pod)
+    scheduled = condition_of(pod, "PodScheduled")
+    if scheduled.get("status") == "False":
+        return f"{ref} cannot be scheduled: {scheduled.get('message', '').partition(' preemption:')[0]}"
+    statuses = dig(pod, "status", "initContainerStatuses", default=[]) + dig(
+        pod, "status", "containerStatuses", default=[]
+    )
+    for status in statuses:
+        if message := dig(status, "state", "waiting", "message"):
+            return f"{ref} is in {dig(status, 'state', 'waiting', 'reason')}: {last_words(message, 400)}"
+    warning = last_warning(client, ref.namespace, f"involvedObject.uid={pod['metadata']['uid']}")
+    return f"{ref} is {dig(pod, 'status', 'phase')} and not ready{': ' + warning if warning else '.'}"

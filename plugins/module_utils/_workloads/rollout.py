@@ -1,0 +1,104 @@
+"""Judging a rollout from its pods. A status field may still describe the old ones."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from .._kube.objects import Ref, controller_of, is_ready, is_terminating, labels_of, selector_text
+from .._tree import Json, dig
+from .gpu_use import Slot, requests_nvidia, use_of
+from .kinds import FIELD, KSERVE, LLMKUBE, Kind
+from .pods import waits_for_gpu
+
+
+@dataclass(frozen=True)
+class Progress:
+    old: list[Json] = field(default_factory=list)
+    new: list[Json] = field(default_factory=list)
+    done: bool = False
+
+    @property
+    def idle_old(self) -> list[Json]:
+        """Old pods that serve nothing, yet hold a GPU or stand in line for one."""
+        return [pod for pod in self.old if not is_ready(pod) and not is_terminating(pod)]
+
+    @property
+    def blockers(self) -> list[Json]:
+        """Serving old pods that hold the GPUs for which new pods wait, while nothing else is moving."""
+        unready = [pod for pod in self.new if not is_ready(pod)]
+        moving = not all(map(waits_for_gpu, unready)) or any(
+            is_terminating(pod) or not is_ready(pod) for pod in self.old
+        )
+        return [] if moving or not unready else [pod for pod in self.old if requests_nvidia(pod["spec"])]
+
+
+@dataclass(frozen=True)
+class Rollout:
+    ref: Ref
+    kind: Kind
+    # The object, and its pod specs, as they are once changed.
+    live: Json
+    slots: Sequence[Slot]
+    changed: bool
+
+    @property
+    def selector(self) -> str:
+        labels = {key: value.replace("{name}", self.ref.name) for key, value in self.kind.pod_labels.items()}
+        return selector_text({"matchLabels": labels} if labels else dig(self.live, "spec", "selector", default={}))
+
+    @property
+    def why_pods_stay(self) -> str:
+        """Say why the change does not reach the pods by itself, if it does not."""
+        spec = self.live["spec"]
+        if spec.get("paused"):
+            return "it is paused"
+        if dig(spec, "updateStrategy", "type") == "OnDelete" or dig(
+            spec, "updateStrategy", "rollingUpdate", "partition"
+        ):
+            return "its update strategy leaves running pods alone"
+        if not (self.kind.replaces_pods or dig(spec, "upgradeStrategy", "type") == "Recreate"):
+            return f"a {self.kind.name} does not replace its running pods"
+        return "" if self.selector else "its pods cannot be told by their labels"
+
+    @property
+    def stops_before_starting(self) -> bool:
+        spec = self.live["spec"]
+        one_at_a_time = self.kind.name in ("StatefulSet", "Notebook") and spec.get("replicas", 1) == 1
+        return one_at_a_time or self.kind.group == LLMKUBE or dig(spec, "strategy", "type") == "Recreate"
+
+    def _owns(self, pod: Json) -> bool:
+        if self.kind.pod_labels or self.kind.group != "apps":
+            return True
+        # Selectors of different workloads may overlap.
+        owner = self.ref.name
+        if self.kind.name == "Deployment":
+            owner += f"-{labels_of(pod).get('pod-template-hash')}"
+        return bool(dig(controller_of(pod), "name") == owner)
+
+    def _is_old(self, pod: Json) -> bool:
+        gpu_slots = [slot for slot in self.slots if slot.use.nvidia]
+        slots = gpu_slots if gpu_slots and use_of(pod["spec"]).nvidia else self.slots
+        return pod["spec"].get(FIELD) not in [slot.runtime_class for slot in slots]
+
+    def _fewest_pods(self, live: Json) -> int | None:
+        """Return how many pods there must be, or None while that is not known."""
+        spec = live["spec"]
+        if self.kind.name == "DaemonSet":
+            seen = dig(live, "status", "observedGeneration") == live["metadata"]["generation"]
+            return int(live["status"]["desiredNumberScheduled"]) if seen else None
+        if spec.get("suspend") or dig(live, "metadata", "annotations", f"{KSERVE}/stop") == "true":
+            return 0
+        if self.kind.group == KSERVE and self.kind.name == "InferenceService":
+            components = [path for path in (slot.path for slot in self.slots) if len(path) == 2]
+            return sum(dig(live, *path, "minReplicas", default=1) for path in components)
+        # Knative scales to zero.
+        return 0 if self.kind.group == "serving.knative.dev" else int(dig(spec, "replicas", default=1))
+
+    def progress(self, live: Json, unfinished_pods: Sequence[Json]) -> Progress:
+        pods = [pod for pod in unfinished_pods if self._owns(pod)]
+        old = [pod for pod in pods if self._is_old(pod)]
+        new = [pod for pod in pods if not self._is_old(pod) and not is_terminating(pod)]
+        fewest = self._fewest_pods(live)
+        done = not old and fewest is not None and len(new) >= fewest and all(map(is_ready, new))
+        return Progress(old, new, done)

@@ -1,0 +1,140 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: gpu_probe
+short_description: Prove with a pod that nodes give their GPUs to containers
+description:
+  - Runs a short-lived pod on each node, which asks for one GPU and looks for its device file. Fails if any node fails.
+  - On a node whose GPUs are all taken, the pod asks for none and sets C(NVIDIA_VISIBLE_DEVICES), so nothing is evicted.
+  - Always deletes its pods, and those that a killed run left. Since nothing lasts, it never reports a change.
+extends_documentation_fragment:
+  - gpuops.runtime.cluster
+attributes:
+  check_mode:
+    support: partial
+    details: Starts no pod, and reports each node as V(skipped).
+options:
+  nodes:
+    description: Names of the nodes.
+    type: list
+    elements: str
+    required: true
+  runtime_class:
+    description: The RuntimeClass of the pods. An empty string tests the node's default handler.
+    type: str
+    default: nvidia
+  image:
+    description: Any image with C(sh).
+    type: str
+    default: busybox:1.37
+  image_pull_secrets:
+    description: Names of Secrets in O(namespace) for pulling the image.
+    type: list
+    elements: str
+    default: []
+  namespace:
+    description: Where the pods run. They meet the restricted Pod Security Standard.
+    type: str
+    default: default
+  wait_timeout:
+    description: Seconds that the pods may take, pulling the image included.
+    type: int
+    default: 120
+version_added: 0.1.0
+author:
+  - The gpuops.runtime maintainers
+"""
+
+EXAMPLES = r"""
+- name: Prove that two nodes work
+  gpuops.runtime.gpu_probe:
+    nodes: [gpu-1, gpu-2]
+    image: mirror.example.org/busybox:1.37
+"""
+
+RETURN = r"""
+server:
+  description: URL of the API server that was used.
+  returned: once the connection options are resolved
+  type: str
+objects:
+  description: Always empty, since no object is changed.
+  returned: once the connection options are resolved
+  type: list
+  elements: dict
+nodes:
+  description: One entry for each node.
+  returned: when the probes ran, also if some failed
+  type: list
+  elements: dict
+  contains:
+    node:
+      description: Name of the node.
+      type: str
+    status:
+      description: V(ok), V(failed), V(skipped), or V(inconclusive) when all GPUs are taken and the toolkit shares none.
+      type: str
+    detail:
+      description: What was seen.
+      type: str
+    mode:
+      description: V(allocated) if the pod asked for a GPU, V(shared) if all were taken, null if no pod was made.
+      type: str
+    devices:
+      description: The device files in the pod.
+      type: list
+      elements: str
+report:
+  description: One line of text for each node.
+  returned: when the probes ran, also if some failed
+  type: list
+  elements: str
+"""
+
+from dataclasses import asdict
+
+from ..module_utils._cluster_module import run_cluster_module
+from ..module_utils._errors import Failure, some
+from ..module_utils._kube.steps import Run
+from ..module_utils._probe import ProbeSettings, Verdict, probe_nodes
+from ..module_utils._tree import Json
+
+OPTIONS = {
+    "nodes": {"type": "list", "elements": "str", "required": True},
+    "runtime_class": {"type": "str", "default": "nvidia"},
+    "image": {"type": "str", "default": "busybox:1.37"},
+    "image_pull_secrets": {"type": "list", "elements": "str", "default": [], "no_log": False},
+    "namespace": {"type": "str", "default": "default"},
+    "wait_timeout": {"type": "int", "default": 120},
+}
+
+
+def work(run: Run, options: Json) -> None:
+    if not options["nodes"]:
+        raise Failure("nodes is empty, so there is nothing to prove.")
+    settings = ProbeSettings(
+        runtime_class=options["runtime_class"] or None,
+        image=options["image"],
+        namespace=options["namespace"],
+        image_pull_secrets=options["image_pull_secrets"],
+        timeout=options["wait_timeout"],
+    )
+    if run.check_mode:
+        verdicts = [Verdict(node, "skipped", "check mode starts no pod") for node in options["nodes"]]
+    else:
+        verdicts = probe_nodes(run, options["nodes"], settings)
+    run.results.update(nodes=[asdict(verdict) for verdict in verdicts], report=[str(verdict) for verdict in verdicts])
+    run.warnings += [str(verdict) for verdict in verdicts if verdict.status == "inconclusive"]
+    if failed := [verdict for verdict in verdicts if verdict.status == "failed"]:
+        raise Failure(f"The GPU probe failed on {len(failed)} of {len(verdicts)} nodes. {some(failed, limit=3)}")
+
+
+def main() -> None:
+    run_cluster_module(work, OPTIONS)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,133 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: gpu_workload_info
+short_description: Find the workloads that lack their RuntimeClass
+description:
+  - Finds everything that uses an NVIDIA GPU and names no class, climbs to its top owner, and sorts it into input for
+    M(gpuops.runtime.helm_release_runtime) and M(gpuops.runtime.workload_runtime).
+  - Device plugins are left to M(gpuops.runtime.device_plugin).
+extends_documentation_fragment:
+  - gpuops.runtime.cluster
+options:
+  releases:
+    description: Releases that are to be repaired anyway, as for O(gpuops.runtime.helm_release_runtime#module:releases).
+    type: list
+    elements: dict
+    default: []
+  targets:
+    description: Workloads that are to be repaired anyway, as for O(gpuops.runtime.workload_runtime#module:targets).
+    type: list
+    elements: dict
+    default: []
+  discover:
+    description: Add what is found to RV(releases) and RV(targets). Otherwise it is only named in RV(report).
+    type: bool
+    default: false
+  extra_kinds:
+    description: As O(gpuops.runtime.workload_runtime#module:extra_kinds).
+    type: list
+    elements: dict
+    default: []
+  host_facts:
+    description: The C(gpu_host) facts of the GPU hosts, which show their default handlers.
+    type: list
+    elements: dict
+    default: []
+  runtime_class:
+    description: Name of the RuntimeClass.
+    type: str
+    default: nvidia
+  state:
+    description: With V(absent), find instead what this collection gave the class to, whether listed or not.
+    type: str
+    choices: [present, absent]
+    default: present
+version_added: 0.1.0
+author:
+  - The gpuops.runtime maintainers
+"""
+
+EXAMPLES = r"""
+- name: Find what needs the class
+  gpuops.runtime.gpu_workload_info:
+    discover: true
+  register: found
+
+- name: Repair the Helm releases among them
+  gpuops.runtime.helm_release_runtime:
+    releases: "{{ found.releases }}"
+"""
+
+RETURN = r"""
+server:
+  description: URL of the API server that was used.
+  returned: once the connection options are resolved
+  type: str
+objects:
+  description: Always empty, since no object is changed.
+  returned: once the connection options are resolved
+  type: list
+  elements: dict
+class_needed:
+  description:
+    - False where NVIDIA's runtime is the default handler of all of O(host_facts), or the GPU Operator runs in CDI or
+      NRI mode.
+  returned: success
+  type: bool
+releases:
+  description: The Helm releases to act on. Empty when no class is needed.
+  returned: success
+  type: list
+  elements: dict
+targets:
+  description: The other workloads to act on. Empty when no class is needed.
+  returned: success
+  type: list
+  elements: dict
+report:
+  description: One line for each thing that was found and is in neither list, or the reason why no class is needed.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from ..module_utils._cluster_module import STATE_OPTIONS, run_cluster_module
+from ..module_utils._discovery import work_list
+from ..module_utils._helm.upgrade import RELEASES_OPTION
+from ..module_utils._injection import HOST_FACTS_OPTION, operator_policies, why_no_class_is_needed
+from ..module_utils._kube.steps import Run
+from ..module_utils._tree import Json
+from ..module_utils._workloads.engine import CLASS_OPTIONS
+from ..module_utils._workloads.kinds import EXTRA_KINDS_OPTION
+from ..module_utils._workloads.targets import TARGETS_OPTION
+
+OPTIONS = {
+    "releases": {**RELEASES_OPTION, "default": []},
+    "targets": {**TARGETS_OPTION, "default": []},
+    "discover": {"type": "bool", "default": False},
+    "extra_kinds": EXTRA_KINDS_OPTION,
+    "host_facts": HOST_FACTS_OPTION,
+    "runtime_class": CLASS_OPTIONS["runtime_class"],
+    "state": STATE_OPTIONS["state"],
+}
+
+
+def work(run: Run, options: Json) -> None:
+    reason = why_no_class_is_needed(operator_policies(run.client), options["host_facts"])
+    run.results["class_needed"] = not reason
+    if reason and options["state"] == "present":
+        run.results.update(releases=[], targets=[], report=[f"No workload is changed. {reason}"])
+    else:
+        run.results.update(work_list(run.client, options))
+
+
+def main() -> None:
+    run_cluster_module(work, OPTIONS)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,207 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: helm_release_runtime
+short_description: Set the RuntimeClass in the values of a live Helm release
+description:
+  - Upgrades a release with its own chart version and all its own values, plus the one that sets the class. The path of
+    that value is found from the chart and confirmed by rendering.
+  - Refuses an upgrade that would change anything else. Fields that a chart generates anew at each render, such as
+    passwords, keep their values. Hooks do not run.
+  - A failed release is repaired by the upgrade. A live object that lost the class of its release gets it back.
+  - Never uninstalls or rolls back, and never shows values.
+extends_documentation_fragment:
+  - gpuops.runtime.cluster
+  - gpuops.runtime.cluster.helm
+  - gpuops.runtime.cluster.wait
+options:
+  release_name:
+    description: Name of the release. Give this and O(release_namespace), or O(releases).
+    type: str
+  release_namespace:
+    description: Namespace of the release.
+    type: str
+  values_paths:
+    description:
+      - Paths of the values that take the class, as for C(helm --set). A path that reaches no pod is an error.
+      - When omitted, the paths that reach the release's GPU pods, and no others, are found.
+    type: list
+    elements: str
+  chart_ref:
+    description:
+      - The chart, as a folder, an archive, a URL, an OCI reference, or a name in O(chart_repo_url).
+      - Needed only for a chart with subcharts, which Helm does not store. The installed version is fetched.
+    type: str
+  chart_repo_url:
+    description: The repository that holds O(chart_ref).
+    type: str
+  releases:
+    description: Several releases in one checked batch, in place of O(release_name).
+    type: list
+    elements: dict
+    suboptions:
+      release_name:
+        description: As O(release_name).
+        type: str
+        required: true
+        aliases: [name]
+      release_namespace:
+        description: As O(release_namespace).
+        type: str
+        required: true
+        aliases: [namespace]
+      values_paths:
+        description: As O(values_paths).
+        type: list
+        elements: str
+      chart_ref:
+        description: As O(chart_ref).
+        type: str
+      chart_repo_url:
+        description: As O(chart_repo_url).
+        type: str
+  recover_pending:
+    description:
+      - Mark a pending revision as failed, then upgrade from its values. Without this, a pending release is refused.
+    type: bool
+    default: false
+  recover_pending_after:
+    description:
+      - Seconds that a release must have been pending for O(recover_pending). A younger one may be a running command.
+    type: int
+    default: 900
+  state:
+    description: V(present) sets the class. V(absent) takes it out of the values.
+    type: str
+    choices: [present, absent]
+    default: present
+  force:
+    description:
+      - Replace another class, upgrade a release that Flux or Terraform controls, and overwrite fields on which Helm 4
+        conflicts with edits made outside Helm.
+    type: bool
+    default: false
+version_added: 0.1.0
+author:
+  - The gpuops.runtime maintainers
+"""
+
+EXAMPLES = r"""
+- name: Give Ollama its GPU
+  gpuops.runtime.helm_release_runtime:
+    release_name: ollama
+    release_namespace: ai
+    wait: true
+
+- name: Repair a chart that has subcharts
+  gpuops.runtime.helm_release_runtime:
+    release_name: chat
+    release_namespace: ai
+    chart_ref: open-webui
+    chart_repo_url: https://charts.example.org
+    values_paths: [ollama.runtimeClassName]
+"""
+
+RETURN = r"""
+server:
+  description: URL of the API server that was used.
+  returned: once the connection options are resolved
+  type: str
+objects:
+  description:
+    - One entry of the kind C(Release) for each release, and one for each object that was changed directly. After a
+      failure, those that were dealt with before it.
+  returned: once the connection options are resolved
+  type: list
+  elements: dict
+  contains:
+    api_version:
+      description: API group and version.
+      type: str
+    kind:
+      description: Kind of the object.
+      type: str
+    name:
+      description: Name of the object.
+      type: str
+    namespace:
+      description: Its namespace, or null for a cluster-wide object.
+      type: str
+    action:
+      description: V(upgraded), V(unchanged) or V(skipped) for a release; V(updated) or V(deleted) for another object.
+      type: str
+    reason:
+      description: Why the object, or a part of it, was skipped; or why it had to change.
+      returned: when there is one
+      type: str
+    owner:
+      description: Who owns the object.
+      returned: when known
+      type: str
+    chart:
+      description: Name of the release's chart.
+      returned: for a release
+      type: str
+    chart_version:
+      description: Version of the chart, which stays the same.
+      returned: for a release
+      type: str
+    values_revision:
+      description: The revision whose values were kept. It is the latest, whether deployed or failed.
+      returned: for a release
+      type: int
+    values_paths:
+      description: The values that were changed.
+      returned: for an upgraded release
+      type: list
+      elements: str
+"""
+
+from ..module_utils._cluster_module import STATE_OPTIONS, run_cluster_module
+from ..module_utils._errors import Failure
+from ..module_utils._helm.cli import helm_program
+from ..module_utils._helm.repair import ReleaseChange
+from ..module_utils._helm.upgrade import RECOVERY_OPTIONS, RELEASE_OPTIONS, RELEASES_OPTION, Wish
+from ..module_utils._kube.steps import Run
+from ..module_utils._tree import Json
+from ..module_utils._workloads.engine import CLASS_OPTIONS
+from ..module_utils._workloads.follow import Patience, follow
+from ..module_utils._workloads.plan import Intent
+
+OPTIONS = {
+    **RELEASE_OPTIONS,
+    "releases": RELEASES_OPTION,
+    "binary_path": {"type": "path"},
+    **RECOVERY_OPTIONS,
+    **CLASS_OPTIONS,
+    **STATE_OPTIONS,
+}
+
+
+def work(run: Run, options: Json) -> None:
+    wishes = [
+        Wish.from_options(each, options) for each in ([options] if options["releases"] is None else options["releases"])
+    ]
+    if len({wish.release for wish in wishes}) < len(wishes):
+        raise Failure("releases names a release twice. List each once.")
+    with helm_program(options["binary_path"], run.client.connection) as helm:
+        changes = [ReleaseChange(run, helm, wish, Intent.from_options(options)) for wish in wishes]
+        rollouts = [rollout for change in changes for rollout in change.apply()]
+    follow(run, rollouts, Patience.from_options(options))
+
+
+def main() -> None:
+    run_cluster_module(
+        work,
+        OPTIONS,
+        required_one_of=[("release_name", "releases")],
+        required_by={"release_name": "release_namespace", "chart_repo_url": "chart_ref"},
+        mutually_exclusive=[(key, "releases") for key in RELEASE_OPTIONS],
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,117 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: inferenceservice_runtime
+short_description: Set the RuntimeClass of LLMKube and KServe InferenceServices
+description:
+  - Sets C(spec.runtimeClassName) on LLMKube's services. On KServe's, sets it on each component that exists and uses a
+    GPU, also when only its ServingRuntime requests one.
+  - Metal, CPU and non-NVIDIA services are skipped with the reason.
+  - Fails before any write if the RuntimeClass is missing, if LLMKube's CRD is older than 0.7.6, or if Knative would
+    reject the field.
+  - LLMKube stops a GPU service's pod before it starts the new one, so a change means downtime.
+extends_documentation_fragment:
+  - gpuops.runtime.cluster
+  - gpuops.runtime.cluster.selection
+  - gpuops.runtime.cluster.wait
+options:
+  api_group:
+    description: Whose InferenceServices to change. Whichever are installed when omitted.
+    type: str
+    choices: [inference.llmkube.dev, serving.kserve.io]
+version_added: 0.1.0
+author:
+  - The gpuops.runtime maintainers
+"""
+
+EXAMPLES = r"""
+- name: Give one service its GPU, and wait for the new pod
+  gpuops.runtime.inferenceservice_runtime:
+    name: llama
+    namespace: ai
+    wait: true
+
+- name: Repair a team's multi-GPU LLMKube services in every namespace
+  gpuops.runtime.inferenceservice_runtime:
+    api_group: inference.llmkube.dev
+    label_selectors: [team=ml]
+    where: spec.resources.gpu > `1`
+
+- name: Remove the field again
+  gpuops.runtime.inferenceservice_runtime:
+    name: llama
+    namespace: ai
+    state: absent
+"""
+
+RETURN = r"""
+server:
+  description: URL of the API server that was used.
+  returned: once the connection options are resolved
+  type: str
+objects:
+  description:
+    - One entry for each match, and for each old ReplicaSet or pod that was cleared. After a failure, those that were
+      dealt with before it.
+  returned: once the connection options are resolved
+  type: list
+  elements: dict
+  contains:
+    api_version:
+      description: API group and version.
+      type: str
+    kind:
+      description: Kind of the object.
+      type: str
+    name:
+      description: Name of the object.
+      type: str
+    namespace:
+      description: Its namespace, or null for a cluster-wide object.
+      type: str
+    action:
+      description: V(updated), V(unchanged) or V(skipped); V(deleted) for a pod.
+      type: str
+    reason:
+      description: Why the object, or a part of it, was skipped; or why it had to change.
+      returned: when there is one
+      type: str
+    owner:
+      description: Who owns the object.
+      returned: when known
+      type: str
+"""
+
+from ..module_utils._cluster_module import STATE_OPTIONS, run_cluster_module
+from ..module_utils._kube.steps import Run
+from ..module_utils._tree import Json
+from ..module_utils._workloads.engine import CLASS_OPTIONS, WorkloadChange
+from ..module_utils._workloads.follow import Patience, follow
+from ..module_utils._workloads.kinds import KSERVE, LLMKUBE, kinds_named
+from ..module_utils._workloads.plan import Intent
+from ..module_utils._workloads.targets import SELECTION_OPTIONS, Selection, select
+
+OPTIONS = {
+    **SELECTION_OPTIONS,
+    "api_group": {"type": "str", "choices": [LLMKUBE, KSERVE]},
+    **CLASS_OPTIONS,
+    **STATE_OPTIONS,
+}
+
+
+def work(run: Run, options: Json) -> None:
+    kinds = [kind for kind in kinds_named(["InferenceService"]) if options["api_group"] in (None, kind.group)]
+    targets = select(run.client, Selection.from_options(kinds, options))
+    change = WorkloadChange(run, targets, Intent.from_options(options))
+    follow(run, change.apply(), Patience.from_options(options))
+
+
+def main() -> None:
+    run_cluster_module(work, OPTIONS)
+
+
+if __name__ == "__main__":
+    main()

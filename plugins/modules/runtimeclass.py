@@ -1,0 +1,278 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: runtimeclass
+short_description: Manage RuntimeClasses, respecting their owners
+description:
+  - Creates, changes or deletes one RuntimeClass or many. The whole batch is checked before the first write.
+  - A new class is marked as this collection's, or as that of O(helm_release).
+  - A class of k3s, Helm or the GPU Operator that already fits is left alone, and its owner is reported.
+extends_documentation_fragment:
+  - gpuops.runtime.cluster
+options:
+  name:
+    description: Name of the class. Give this or O(classes).
+    type: str
+  handler:
+    description: The containerd handler that the class selects. Defaults to the name.
+    type: str
+  overhead:
+    description:
+      - Resources that each pod is charged, such as C(cpu) and C(memory), compared as quantities.
+      - Left as it is when omitted. An empty dictionary clears it.
+    type: dict
+  scheduling:
+    description: Where pods of the class may run. Left as it is when omitted. An empty dictionary clears it.
+    type: dict
+    suboptions:
+      node_selector:
+        description: Labels that the node must have.
+        type: dict
+        aliases: [nodeSelector]
+      tolerations:
+        description: Tolerations that the pods are given.
+        type: list
+        elements: dict
+        suboptions:
+          key:
+            description: Key of the taint.
+            type: str
+          operator:
+            description: How the value is compared. Kubernetes assumes V(Equal).
+            type: str
+          value:
+            description: Value of the taint.
+            type: raw
+          effect:
+            description: Effect of the taint. Any effect when omitted.
+            type: str
+          toleration_seconds:
+            description: How long a C(NoExecute) taint is tolerated.
+            type: int
+            aliases: [tolerationSeconds]
+  labels:
+    description: Labels to set. Others stay.
+    type: dict
+  annotations:
+    description: Annotations to set. Others stay.
+    type: dict
+  classes:
+    description: Several classes, in place of O(name).
+    type: list
+    elements: dict
+    suboptions:
+      name:
+        description: Name of the class.
+        type: str
+        required: true
+      handler:
+        description: The containerd handler that the class selects. Defaults to the name.
+        type: str
+      overhead:
+        description:
+          - Resources that each pod is charged, such as C(cpu) and C(memory), compared as quantities.
+          - Left as it is when omitted. An empty dictionary clears it.
+        type: dict
+      scheduling:
+        description: Where pods of the class may run. Left as it is when omitted. An empty dictionary clears it.
+        type: dict
+        suboptions:
+          node_selector:
+            description: Labels that the node must have.
+            type: dict
+            aliases: [nodeSelector]
+          tolerations:
+            description: Tolerations that the pods are given.
+            type: list
+            elements: dict
+            suboptions:
+              key:
+                description: Key of the taint.
+                type: str
+              operator:
+                description: How the value is compared. Kubernetes assumes V(Equal).
+                type: str
+              value:
+                description: Value of the taint.
+                type: raw
+              effect:
+                description: Effect of the taint. Any effect when omitted.
+                type: str
+              toleration_seconds:
+                description: How long a C(NoExecute) taint is tolerated.
+                type: int
+                aliases: [tolerationSeconds]
+      labels:
+        description: Labels to set. Others stay.
+        type: dict
+      annotations:
+        description: Annotations to set. Others stay.
+        type: dict
+  helm_release:
+    description:
+      - Mark the classes as this release's, so that its chart can be installed over them. Classes without an owner are
+        adopted. Uninstalling the release then deletes them.
+    type: dict
+    suboptions:
+      name:
+        description: Name of the release. It need not be installed yet.
+        type: str
+        required: true
+      namespace:
+        description: Namespace of the release.
+        type: str
+        required: true
+  state:
+    description: Whether the classes should exist.
+    type: str
+    choices: [present, absent]
+    default: present
+  ignore_foreign:
+    description: With O(state=absent), skip a class that this collection did not create, instead of failing.
+    type: bool
+    default: false
+  force:
+    description:
+      - Allow changing another owner's class, changing a handler (by deleting the class and creating it again), and
+        deleting a class that is in use or that this collection did not create.
+    type: bool
+    default: false
+version_added: 0.1.0
+author:
+  - The gpuops.runtime maintainers
+"""
+
+EXAMPLES = r"""
+- name: Ensure the nvidia class
+  gpuops.runtime.runtimeclass:
+    name: nvidia
+
+- name: Keep the class's pods on GPU nodes
+  gpuops.runtime.runtimeclass:
+    name: nvidia
+    overhead:
+      memory: 64Mi
+    scheduling:
+      node_selector:
+        nvidia.com/gpu.present: "true"
+      tolerations:
+        - key: nvidia.com/gpu
+          operator: Exists
+
+- name: Let RKE2's chart install over the classes
+  gpuops.runtime.runtimeclass:
+    classes:
+      - name: crun
+      - name: nvidia
+      - name: nvidia-experimental
+    helm_release:
+      name: rke2-runtimeclasses
+      namespace: kube-system
+"""
+
+RETURN = r"""
+server:
+  description: URL of the API server that was used.
+  returned: once the connection options are resolved
+  type: str
+objects:
+  description: One entry for each class. After a failure, those that were dealt with before it.
+  returned: once the connection options are resolved
+  type: list
+  elements: dict
+  contains:
+    api_version:
+      description: API group and version.
+      type: str
+    kind:
+      description: Kind of the object.
+      type: str
+    name:
+      description: Name of the object.
+      type: str
+    namespace:
+      description: Its namespace, or null for a cluster-wide object.
+      type: str
+    action:
+      description: V(created), V(updated), V(replaced), V(deleted), V(skipped) or V(unchanged).
+      type: str
+    reason:
+      description: Why the object, or a part of it, was skipped; or why it had to change.
+      returned: when there is one
+      type: str
+    owner:
+      description: Who owns the object.
+      returned: when known
+      type: str
+"""
+
+import functools
+
+from ..module_utils._cluster_module import STATE_OPTIONS, run_cluster_module
+from ..module_utils._errors import Failure
+from ..module_utils._helm.storage import Releases
+from ..module_utils._kube.steps import Run, Task, reconcile
+from ..module_utils._owners import ReleaseName
+from ..module_utils._runtimeclass import Policy, WantedClass, plan_absent, plan_present
+from ..module_utils._tree import Json
+from ..module_utils._workloads.targets import users_of_class
+
+REQUIRED_TEXT = {"type": "str", "required": True}
+TOLERATION = {
+    "key": {"type": "str", "no_log": False},
+    "operator": {"type": "str"},
+    "value": {"type": "raw"},
+    "effect": {"type": "str"},
+    "toleration_seconds": {"type": "int", "aliases": ["tolerationSeconds"]},
+}
+SCHEDULING = {
+    "node_selector": {"type": "dict", "aliases": ["nodeSelector"]},
+    "tolerations": {"type": "list", "elements": "dict", "options": TOLERATION},
+}
+CLASS = {
+    "name": {"type": "str"},
+    "handler": {"type": "str"},
+    "overhead": {"type": "dict"},
+    "scheduling": {"type": "dict", "options": SCHEDULING},
+    "labels": {"type": "dict"},
+    "annotations": {"type": "dict"},
+}
+OPTIONS = {
+    **CLASS,
+    "classes": {"type": "list", "elements": "dict", "options": {**CLASS, "name": REQUIRED_TEXT}},
+    "helm_release": {"type": "dict", "options": {"name": REQUIRED_TEXT, "namespace": REQUIRED_TEXT}},
+    "ignore_foreign": {"type": "bool", "default": False},
+    **STATE_OPTIONS,
+}
+
+
+def work(run: Run, options: Json) -> None:
+    classes = [
+        WantedClass.from_options(each) for each in ([options] if options["classes"] is None else options["classes"])
+    ]
+    if len({each.name for each in classes}) < len(classes):
+        raise Failure("classes names a class twice. List each once.")
+    policy = Policy(
+        release=options["helm_release"] and ReleaseName(**options["helm_release"]),
+        force=options["force"],
+        ignore_foreign=options["ignore_foreign"],
+        claimants=Releases(run.client).claimants,
+        users=functools.cache(lambda name: list(users_of_class(run.client, name))),
+    )
+    plan = plan_present if options["state"] == "present" else plan_absent
+    reconcile(
+        run, [Task(each.ref, run.client.get(each.ref), functools.partial(plan, each, policy)) for each in classes]
+    )
+
+
+def main() -> None:
+    run_cluster_module(
+        work, OPTIONS, required_one_of=[("name", "classes")], mutually_exclusive=[(key, "classes") for key in CLASS]
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,177 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: workload_runtime
+short_description: Set the RuntimeClass of workloads and custom resources
+description:
+  - Sets C(runtimeClassName) on the pod templates that use an NVIDIA GPU, device plugins and exporters included.
+  - Acts on the top owner. A match that a known controller generated is replaced by the object that it came from.
+  - Knows Deployment, DaemonSet, StatefulSet, CronJob, and the custom resources of LLMKube, KServe, KubeRay, Kubeflow,
+    LeaderWorkerSet, Knative, Argo Rollouts and NVIDIA NIM. A Pod, Job, JobSet or TrainJob cannot be changed, and gets
+    an explanation.
+extends_documentation_fragment:
+  - gpuops.runtime.cluster
+  - gpuops.runtime.cluster.selection
+  - gpuops.runtime.cluster.wait
+options:
+  kinds:
+    description:
+      - Kinds to look at, such as V(Deployment), or with the group, V(InferenceService.serving.kserve.io).
+      - Every known kind that is installed and can be changed, when omitted.
+    type: list
+    elements: str
+  targets:
+    description: Several selections in one checked batch, in place of O(kinds), O(name) and the other selectors.
+    type: list
+    elements: dict
+    suboptions:
+      kinds:
+        description: As O(kinds).
+        type: list
+        elements: str
+        aliases: [kind]
+      name:
+        description: As O(name).
+        type: str
+      namespace:
+        description: As O(namespace).
+        type: str
+      label_selectors:
+        description: As O(label_selectors).
+        type: list
+        elements: str
+      where:
+        description: As O(where).
+        type: str
+  extra_kinds:
+    description: More kinds of workload. One with the group and kind of a known one replaces it.
+    type: list
+    elements: dict
+    default: []
+    suboptions:
+      group:
+        description: API group.
+        type: str
+        required: true
+      kind:
+        description: The kind.
+        type: str
+        required: true
+      pod_specs:
+        description: Paths of the mappings that take C(runtimeClassName). V(*) stands for any key, V([*]) for any item.
+        type: list
+        elements: str
+        required: true
+      pod_labels:
+        description: Labels of its pods, for O(wait). V({name}) stands for the object's name.
+        type: dict
+version_added: 0.1.0
+author:
+  - The gpuops.runtime maintainers
+"""
+
+EXAMPLES = r"""
+- name: Repair every GPU Deployment and StatefulSet of a namespace
+  gpuops.runtime.workload_runtime:
+    kinds: [Deployment, StatefulSet]
+    namespace: ai
+    wait: true
+
+- name: Repair a Deployment on a node with one GPU, accepting a short outage
+  gpuops.runtime.workload_runtime:
+    kinds: [Deployment]
+    name: whisper
+    namespace: ai
+    wait: true
+    unblock_rollout: true
+
+- name: Repair a kind of your own
+  gpuops.runtime.workload_runtime:
+    kinds: [Renderer]
+    extra_kinds:
+      - group: studio.example.org
+        kind: Renderer
+        pod_specs: ["spec.pools[*].template.spec"]
+        pod_labels:
+          studio.example.org/renderer: "{name}"
+"""
+
+RETURN = r"""
+server:
+  description: URL of the API server that was used.
+  returned: once the connection options are resolved
+  type: str
+objects:
+  description:
+    - One entry for each match, and for each old ReplicaSet or pod that was cleared. After a failure, those that were
+      dealt with before it.
+  returned: once the connection options are resolved
+  type: list
+  elements: dict
+  contains:
+    api_version:
+      description: API group and version.
+      type: str
+    kind:
+      description: Kind of the object.
+      type: str
+    name:
+      description: Name of the object.
+      type: str
+    namespace:
+      description: Its namespace, or null for a cluster-wide object.
+      type: str
+    action:
+      description: V(updated), V(unchanged) or V(skipped); V(deleted) for a pod.
+      type: str
+    reason:
+      description: Why the object, or a part of it, was skipped; or why it had to change.
+      returned: when there is one
+      type: str
+    owner:
+      description: Who owns the object.
+      returned: when known
+      type: str
+"""
+
+from ..module_utils._cluster_module import STATE_OPTIONS, run_cluster_module
+from ..module_utils._kube.steps import Run
+from ..module_utils._tree import Json
+from ..module_utils._workloads.engine import CLASS_OPTIONS, WorkloadChange
+from ..module_utils._workloads.follow import Patience, follow
+from ..module_utils._workloads.kinds import EXTRA_KINDS_OPTION, table_with
+from ..module_utils._workloads.plan import Intent
+from ..module_utils._workloads.targets import (
+    KINDS_OPTION,
+    SELECTION_OPTIONS,
+    TARGET_OPTIONS,
+    TARGETS_OPTION,
+    select_all,
+)
+
+OPTIONS = {
+    "kinds": KINDS_OPTION,
+    **SELECTION_OPTIONS,
+    "targets": TARGETS_OPTION,
+    "extra_kinds": EXTRA_KINDS_OPTION,
+    **CLASS_OPTIONS,
+    **STATE_OPTIONS,
+}
+
+
+def work(run: Run, options: Json) -> None:
+    selections = [options] if options["targets"] is None else options["targets"]
+    targets = select_all(run.client, selections, table_with(options["extra_kinds"]))
+    change = WorkloadChange(run, targets, Intent.from_options(options))
+    follow(run, change.apply(), Patience.from_options(options))
+
+
+def main() -> None:
+    run_cluster_module(work, OPTIONS, mutually_exclusive=[(key, "targets") for key in TARGET_OPTIONS])
+
+
+if __name__ == "__main__":
+    main()
