@@ -7,6 +7,8 @@ export PATH := $(VENV)/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.dev
 export ANSIBLE_HOME := $(CURDIR)/.dev/ansible
 export PYTHONPATH := $(CURDIR)/tests
+# ansible-core 2.19 imports a class that newer releases of cryptography deprecate.
+export PYTHONWARNINGS := ignore:DSA is deprecated
 
 .PHONY: help test check lint unit integration scenarios demo lab clean
 .NOTPARALLEL:

@@ -6,6 +6,9 @@ import subprocess
 import sys
 
 from . import cluster
+from .cases import CASES
+from .cases.site import Site
+from .demo import demo
 from .shell import LabError
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -32,6 +35,11 @@ def main():
     run = commands.add_parser("run", help="start the cluster, run a command beside it, and remove it")
     run.add_argument("command", nargs="+")
     run.set_defaults(handle=_run)
+    commands.add_parser("demo", help="break a cluster, then repair it").set_defaults(handle=lambda _: demo())
+    case = commands.add_parser("case", help="run one step of a case, inside `run`")
+    case.add_argument("name", choices=CASES)
+    case.add_argument("step", choices=["break", "untouched", "repaired", "sequel"])
+    case.set_defaults(handle=lambda arguments: CASES[arguments.name](Site()).run(arguments.step))
     arguments = parser.parse_args()
     for number in STOP_SIGNALS:
         signal.signal(number, _stop_once)

@@ -25,6 +25,7 @@ install --directory --owner lab /home/lab/.ssh
 cat >/home/lab/.ssh/authorized_keys
 cp /etc/containerd/config.toml /kind/containerd.toml
 sh /kind/gpu/plug-in.sh
+install /kind/gpu/nvidia-container-runtime /usr/bin/
 systemctl start ssh
 """
 
@@ -101,12 +102,14 @@ def running():
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gpuops-lab-")))
         isolate(os.environ, scratch)
+        (scratch / "variables.json").write_text("{}")
         os.environ.update(
             PATH=f"{helm.parent}:{kubectl.parent}:{os.environ['PATH']}",
             KIND_EXPERIMENTAL_PROVIDER="docker",
             KIND_EXPERIMENTAL_DOCKER_NETWORK=name,
             LAB_CLUSTER=name,
             LAB_INVENTORY=str(scratch / "inventory.json"),
+            LAB_VARIABLES=str(scratch / "variables.json"),
             ANSIBLE_INVENTORY=str(scratch / "inventory.json"),
             ANSIBLE_PIPELINING="true",
             ANSIBLE_SSH_CONTROL_PATH_DIR=str(scratch / "ssh"),

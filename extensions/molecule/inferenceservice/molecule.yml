@@ -1,0 +1,4 @@
+---
+# An LLMKube pod is scheduled but has no device file.
+scenario:
+  name: inferenceservice

@@ -1,0 +1,50 @@
+---
+- name: Work on the cluster
+  delegate_to: localhost
+  run_once: true  # noqa: run-once[task]
+  vars:
+    ansible_become: false
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+  block:
+    - name: Find the workloads
+      gpuops.runtime.gpu_workload_info:
+        state: "{{ gpu_workloads_state }}"
+        runtime_class: "{{ gpu_workloads_runtime_class }}"
+        releases: "{{ gpu_workloads_releases }}"
+        targets: "{{ gpu_workloads_resources }}"
+        discover: "{{ gpu_workloads_discover }}"
+        extra_kinds: "{{ gpu_workloads_extra_kinds }}"
+        host_facts: "{{ ansible_play_hosts | map('extract', hostvars, ['ansible_facts', 'gpu_host']) | select('defined') }}"
+      register: gpu_workloads_found
+
+    - name: Set the class in Helm releases
+      gpuops.runtime.helm_release_runtime:
+        releases: "{{ gpu_workloads_found.releases }}"
+        recover_pending: "{{ gpu_workloads_recover_pending }}"
+        binary_path: "{{ gpu_workloads_helm_binary or omit }}"
+        state: "{{ gpu_workloads_state }}"
+        runtime_class: "{{ gpu_workloads_runtime_class }}"
+        force: "{{ gpu_workloads_force }}"
+        wait: "{{ gpu_workloads_wait and _gpu_workloads_ahead_of_plugin is undefined }}"
+        wait_timeout: "{{ gpu_workloads_wait_timeout }}"
+        unblock_rollout: "{{ gpu_workloads_unblock_rollout and _gpu_workloads_ahead_of_plugin is undefined }}"
+      when: gpu_workloads_found.releases | length > 0
+      register: gpu_workloads_releases_result
+
+    - name: Set the class in other workloads
+      gpuops.runtime.workload_runtime:
+        targets: "{{ gpu_workloads_found.targets }}"
+        extra_kinds: "{{ gpu_workloads_extra_kinds }}"
+        state: "{{ gpu_workloads_state }}"
+        runtime_class: "{{ gpu_workloads_runtime_class }}"
+        force: "{{ gpu_workloads_force }}"
+        wait: "{{ gpu_workloads_wait and _gpu_workloads_ahead_of_plugin is undefined }}"
+        wait_timeout: "{{ gpu_workloads_wait_timeout }}"
+        unblock_rollout: "{{ gpu_workloads_unblock_rollout and _gpu_workloads_ahead_of_plugin is undefined }}"
+      when: gpu_workloads_found.targets | length > 0
+      register: gpu_workloads_resources_result
+
+    - name: Say what was left as it is
+      ansible.builtin.debug:
+        msg: "{{ gpu_workloads_found.report }}"
+      when: gpu_workloads_found.report | length > 0 and _gpu_workloads_ahead_of_plugin is undefined

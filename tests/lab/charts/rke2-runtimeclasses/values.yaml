@@ -1,0 +1,4 @@
+runtimeClasses:
+  - {name: crun, handler: crun}
+  - {name: nvidia, handler: nvidia}
+  - {name: nvidia-experimental, handler: nvidia-experimental}

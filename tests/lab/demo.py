@@ -1,0 +1,27 @@
+"""Three broken GPU set-ups in one cluster, and one run of setup."""
+
+from . import cluster
+from .cases import HelmValues, InferenceService, Ownership
+from .cases.site import Site
+from .shell import say
+
+
+def demo():
+    with cluster.running():
+        site = Site()
+        site.reset()
+        cases = [case(site) for case in (HelmValues, Ownership, InferenceService)]
+        variables = {}
+        for case in cases:
+            say(f"Breaking {case.title}")
+            case.plant()
+            variables |= case.variables()
+        for case in cases:
+            say(f"BROKEN    {case.title}: {case.broken()}")
+
+        say("Running gpuops.runtime.setup")
+        site.set_variables(variables | {"gpu_hosts": "gpu_nodes"})
+        site.show("setup")
+        for case in cases:
+            say(f"REPAIRED  {case.title}: {case.repaired()}")
+        say("The cluster, containerd and Helm were real. The GPUs, NVIDIA's programs and LLMKube were stand-ins.")

@@ -1,0 +1,78 @@
+"""kubectl and helm, so that tests never judge the collection by its own client."""
+
+import json
+from dataclasses import dataclass
+
+from . import programs
+from .cache import LAB
+from .shell import attempt, run, until
+
+CHARTS = LAB / "charts"
+
+
+@dataclass(frozen=True)
+class Kube:
+    kubeconfig: str
+    namespace: str = "default"
+    helm_major: int = 4
+
+    def _kubectl(self, *arguments):
+        return programs.kubernetes("kubectl"), "--kubeconfig", self.kubeconfig, "-n", self.namespace, *arguments
+
+    def __call__(self, *arguments, **options):
+        return run(*self._kubectl(*arguments), **options)
+
+    def succeeds(self, *arguments):
+        return attempt(*self._kubectl(*arguments)).returncode == 0
+
+    def get(self, *arguments):
+        """Return the object, or None if there is none."""
+        return json.loads(self("get", *arguments, "--ignore-not-found", "-o", "json") or "null")
+
+    def items(self, *arguments):
+        return json.loads(self("get", *arguments, "-o", "json"))["items"]
+
+    def apply(self, *objects, manager="someone"):
+        listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+        self("apply", "--server-side", "--force-conflicts", f"--field-manager={manager}", "-f", "-", input=listing)
+        if crds := [
+            f"crd/{each['metadata']['name']}" for each in objects if each["kind"] == "CustomResourceDefinition"
+        ]:
+            until("the CRDs", lambda: self.succeeds("wait", "--for=condition=Established", *crds), interval=0.1)
+
+    def patch(self, what, patch, *more):
+        self("patch", what, "--type", "json" if isinstance(patch, list) else "merge", "-p", json.dumps(patch), *more)
+
+    def _helm(self, *arguments):
+        return programs.helm(self.helm_major), "--kubeconfig", self.kubeconfig, "-n", self.namespace, *arguments
+
+    def helm(self, *arguments, values=None):
+        """Run helm and return its result, whether or not it failed."""
+        more = ("--values", "-") if values else ()
+        return attempt(*self._helm(*arguments, *more), input=json.dumps(values))
+
+    def install(self, name, chart, values=None, *more):
+        run(*self._helm("upgrade", "--install", name, chart, "--values", "-", *more), input=json.dumps(values or {}))
+
+    def release(self, name):
+        history = json.loads(run(*self._helm("history", name, "-o", "json")))
+        values = json.loads(run(*self._helm("get", "values", name, "-o", "json"))) or {}
+        return {key: history[-1][key] for key in ("revision", "status", "chart")} | {"values": values}
+
+
+def runtime_class(name, handler=None, **metadata):
+    kind = {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass"}
+    return {**kind, "metadata": {"name": name, **metadata}, "handler": handler or name}
+
+
+def workload(kind, name, pod, **spec):
+    """Return a Deployment, DaemonSet or StatefulSet."""
+    template = {"metadata": {"labels": {"app": name}}, "spec": pod}
+    spec = {"selector": {"matchLabels": {"app": name}}, "template": template, **spec}
+    return {"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
+
+
+def pod_spec(resource="nvidia.com/gpu", **more):
+    command = ["sh", "-c", "trap exit TERM; sleep 86400 & wait"]
+    container = {"name": "main", "image": "lab.test/busybox:1", "command": command}
+    return {"containers": [container | ({"resources": {"limits": {resource: 1}}} if resource else {})], **more}
