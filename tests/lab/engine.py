@@ -4,12 +4,12 @@ import contextlib
 import ctypes
 import os
 import shutil
-import signal
 from pathlib import Path
 
 from . import node_image, programs
 from .cache import CACHE, LAB, lock
-from .shell import LabError, attempt, daemon, run, say, until
+from .namespaces import isolated, remove_cgroup
+from .shell import LabError, attempt, run, say, until
 
 CGROUP = "gpuops-lab"
 CLONE_NEWNET = 0x40000000
@@ -27,17 +27,7 @@ def _join_network(namespace):
 def _remove_cgroups():
     root = Path("/sys/fs/cgroup")
     for top in [root / CGROUP, *root.glob(f"*/{CGROUP}")]:
-        for folder, _, _ in os.walk(top, topdown=False):
-            with contextlib.suppress(OSError):
-                os.rmdir(folder)
-
-
-def _stop(wrapper):
-    """Kill the namespace's first process. The kernel ends all the others before the wrapper returns."""
-    with contextlib.suppress(OSError):
-        for child in Path(f"/proc/{wrapper.pid}/task/{wrapper.pid}/children").read_text().split():
-            os.kill(int(child), signal.SIGKILL)
-            wrapper.wait()
+        remove_cgroup(top)
 
 
 @contextlib.contextmanager
@@ -58,10 +48,7 @@ def _private(scratch):
         stack.enter_context(lock("docker"))
         data.mkdir(exist_ok=True)
         stack.callback(_remove_cgroups)
-        unshare = ("unshare", "--net", "--mount", "--pid", "--fork", "--kill-child")
-        script = ("sh", LAB / "engine.sh", system, docker, data, scratch, f"/{CGROUP}")
-        wrapper = stack.enter_context(daemon(*unshare, *script, log=log))
-        stack.callback(_stop, wrapper)
+        wrapper = stack.enter_context(isolated(LAB / "engine.sh", system, docker, data, scratch, f"/{CGROUP}", log=log))
         until("the Docker engine", lambda: wrapper.poll() is not None or _answers())
         if wrapper.poll() is not None:
             raise LabError(f"The Docker engine did not start:\n{log.read_text()[-3000:]}")

@@ -33,6 +33,11 @@ def helm(major):
     return _conda(f"helm{major}", f"kubernetes-helm={HELM_VERSIONS[major]}") / "helm"
 
 
+def oldest_python():
+    """Return the prefix of the oldest Python that GPU hosts may have."""
+    return _conda("python", "python=3.9").parent
+
+
 def trixie():
     return debian.unpacked("trixie", "kind", "docker.io", "docker-cli", "containerd", "etcd-server", "tini")
 

@@ -1,0 +1,72 @@
+import contextlib
+import os
+import secrets
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from lab import apiserver, machine
+from lab.cluster import isolate
+from support.clusters import Cluster
+from support.hosts import PLAIN, Host
+
+
+@contextlib.contextmanager
+def _scratch():
+    # Shorter than pytest's own paths, which leave no room for a socket's name.
+    with tempfile.TemporaryDirectory(prefix="gpuops-") as folder:
+        yield Path(folder)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _away_from_the_users_clusters():
+    with _scratch() as folder:
+        isolate(os.environ, folder)
+        yield
+
+
+@pytest.fixture(scope="session")
+def server():
+    with _scratch() as folder, apiserver.running(folder) as running:
+        yield running
+
+
+@pytest.fixture
+def cluster(server):
+    """A namespace of its own on the shared server, with the class nvidia."""
+    return Cluster(server, f"t{secrets.token_hex(4)}")
+
+
+@pytest.fixture(params=[3, 4], ids=["helm3", "helm4"])
+def helm_cluster(request, server):
+    return Cluster(server, f"t{secrets.token_hex(4)}", request.param)
+
+
+@pytest.fixture
+def own_cluster():
+    """A whole server, for tests that look at every namespace or change what is installed."""
+    with _scratch() as folder, apiserver.running(folder) as running:
+        yield Cluster(running, "ai")
+
+
+@pytest.fixture(scope="session")
+def host_with():
+    """Return the shared host that has a containerd release. Tests change only its config."""
+    hosts = {}
+    with contextlib.ExitStack() as stack:
+
+        def get(release):
+            if release not in hosts:
+                hosts[release] = Host(stack.enter_context(machine.running(stack.enter_context(_scratch()), release)))
+            return hosts[release]
+
+        yield get
+
+
+@pytest.fixture
+def host(request):
+    """A host of its own, with a plain config."""
+    with _scratch() as folder, machine.running(folder, getattr(request, "param", "2")) as running:
+        Host(running).configure({"config.toml": PLAIN})
+        yield Host(running)

@@ -1,0 +1,32 @@
+"""Process trees in namespaces of their own, which the kernel ends as a whole."""
+
+import contextlib
+import os
+import signal
+from pathlib import Path
+
+from .shell import daemon
+
+
+def first_process(wrapper):
+    with contextlib.suppress(OSError):
+        return next(map(int, Path(f"/proc/{wrapper.pid}/task/{wrapper.pid}/children").read_text().split()), None)
+
+
+def remove_cgroup(top):
+    for folder, _, _ in os.walk(top, topdown=False):
+        with contextlib.suppress(OSError):
+            os.rmdir(folder)
+
+
+@contextlib.contextmanager
+def isolated(script, *arguments, log):
+    unshare = ("unshare", "--net", "--mount", "--pid", "--fork", "--kill-child")
+    with daemon(*unshare, "sh", script, *arguments, log=log) as wrapper:
+        try:
+            yield wrapper
+        finally:
+            # The wrapper returns only when every process of the namespace is gone.
+            if pid := first_process(wrapper):
+                os.kill(pid, signal.SIGKILL)
+                wrapper.wait()

@@ -1,0 +1,66 @@
+"""A test host, and the collection's modules run on it over SSH."""
+
+import json
+
+from lab.shell import until
+
+from .running import run_play
+
+CONFIG = "/etc/containerd/config.toml"
+RUNTIME = "/usr/bin/nvidia-container-runtime"
+STATE = "/var/lib/gpuops-runtime"
+CRI = 'plugins."io.containerd.grpc.v1.cri"'
+PLAIN = f"""version = 2
+[{CRI}.containerd.runtimes.runc]
+  runtime_type = "io.containerd.runc.v2"
+[{CRI}.containerd.runtimes.runc.options]
+  SystemdCgroup = true
+"""
+
+
+class Host:
+    def __init__(self, machine):
+        self.machine = machine
+
+    def __getattr__(self, name):
+        return getattr(self.machine, name)
+
+    def play(self, tasks, *options):
+        return run_play(self.machine.inventory, tasks, *options, become=True)
+
+    def module(self, name, /, *options, fails="", **arguments):
+        (result,) = self.play([{f"gpuops.runtime.{name}": arguments}], *options)
+        return result.expect(fails)
+
+    def handler(self, *options, fails="", **arguments):
+        (result,) = self.play([{"gpuops.runtime.containerd_handler": arguments}], *options)
+        return result.expect(fails)
+
+    def configure(self, files):
+        """Start containerd afresh on these files, named relative to /etc/containerd."""
+        self.shell(f"rm -rf /etc/containerd {STATE}; mkdir /etc/containerd")
+        for name, text in files.items():
+            self.write(f"/etc/containerd/{name}", text)
+        self.shell("systemctl restart containerd")
+
+    def files(self, folder="/etc/containerd"):
+        root = self.path(folder)
+        return {str(path.relative_to(root)): path.read_bytes() for path in root.rglob("*") if path.is_file()}
+
+    def start_service(self, name, command, socket):
+        unit = f"[Service]\nExecStart={command}\nKillMode=process\n[Install]\nWantedBy=multi-user.target\n"
+        self.write(f"/etc/systemd/system/{name}.service", unit)
+        self.shell(f"systemctl daemon-reload; systemctl enable --now {name}")
+        until(f"{name} to serve CRI", lambda: self.loaded(socket), timeout=30, interval=0.1)
+
+    @staticmethod
+    def status_task():
+        return {"ansible.builtin.raw": "/usr/bin/python3 /lab/cri_status.py /run/containerd/containerd.sock"}
+
+    @staticmethod
+    def status_of(result):
+        return json.loads(result["stdout"])
+
+
+def handlers(loaded):
+    return loaded["containerd"]["runtimes"]

@@ -1,0 +1,69 @@
+"""Running the collection's modules as Ansible does."""
+
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from lab.cache import CHECKOUT
+from lab.shell import attempt
+
+COLLECTIONS = str(CHECKOUT / ".dev")
+
+
+class Result(dict):
+    """A task's result. `output` is all that it printed, warnings included."""
+
+    output = ""
+
+    @property
+    def actions(self):
+        return {item["name"]: item["action"] for item in self["objects"]}
+
+    @property
+    def reasons(self):
+        return {item["name"]: item.get("reason", "") for item in self["objects"]}
+
+    def expect(self, fails):
+        """Assert success, or a failure whose message has the given text and is fit for a person."""
+        assert bool(self.get("failed")) == bool(fails), self.get("msg") or self
+        if fails:
+            assert fails in self["msg"], self["msg"]
+            assert "Traceback" not in self["msg"] and '{"' not in self["msg"] and len(self["msg"]) < 1500, self["msg"]
+        return self
+
+
+def run_module(name, arguments, environment, check=False, fails=""):
+    """Run a module in a process of its own, which is much quicker than a play."""
+    arguments = {**arguments, "_ansible_check_mode": check, "_ansible_diff": True}
+    process = attempt(
+        *(sys.executable, "-m", f"ansible_collections.gpuops.runtime.plugins.modules.{name}"),
+        input=json.dumps({"ANSIBLE_MODULE_ARGS": arguments}),
+        env={**environment, "PYTHONPATH": os.pathsep.join([COLLECTIONS, environment.get("PYTHONPATH", "")])},
+    )
+    assert process.stdout.strip().startswith("{"), process.stderr
+    result = Result(json.loads(process.stdout))
+    result.output = process.stdout + process.stderr
+    return result.expect(fails)
+
+
+def run_play(inventory, tasks, *options, environment=None, **keywords):
+    """Return the result of each task that ran."""
+    with tempfile.TemporaryDirectory() as scratch:
+        playbook, hosts, results = (Path(scratch, name) for name in ("play.yml", "hosts.json", "results"))
+        playbook.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks, **keywords}]))
+        hosts.write_text(json.dumps(inventory))
+        environment = {
+            **(environment or os.environ),
+            "ANSIBLE_COLLECTIONS_PATH": COLLECTIONS,
+            "ANSIBLE_CALLBACK_PLUGINS": str(Path(__file__).with_name("callbacks")),
+            "LAB_RESULTS": str(results),
+        }
+        process = attempt("ansible-playbook", "--diff", "-i", hosts, playbook, *options, env=environment)
+        output = " ".join((process.stdout + process.stderr).split())
+        assert results.exists() and process.returncode in (0, 2) and "DEPRECATION" not in output, output
+        found = [Result(json.loads(line)) for line in results.read_text().splitlines()]
+    for result in found:
+        result.output = output
+    return found
