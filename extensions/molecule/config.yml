@@ -1,7 +1,6 @@
 ---
 # Shared by all scenarios. `python -m lab run` starts the one kind cluster, so that it ends however Molecule does.
 prerun: false
-shared_state: true
 ansible:
   executor:
     backend: ansible-playbook

@@ -14,7 +14,7 @@ from ._kube.transport import ApiError
 from ._owners import OUR_MARK
 from ._polling import ticks
 from ._tree import Json, dig
-from ._workloads.pods import allocatable_gpus, free_gpus, last_warning, waits_for_gpu, why_not_ready
+from ._workloads.pods import allocatable_gpus, free_gpus, last_event, waits_for_gpu, why_not_ready
 from ._workloads.targets import UNFINISHED
 
 PROBE_LABEL = "gpuops.runtime/probe"
@@ -143,7 +143,7 @@ class _Probe:
             self._client.delete(ref)
             self._launch(None)
         else:
-            warning = last_warning(self._client, ref.namespace, f"involvedObject.uid={pod['metadata']['uid']}")
+            warning = last_event(self._client, ref.namespace, f"involvedObject.uid={pod['metadata']['uid']}")
             if last_time or any(words in warning for words in _UNKNOWN_HANDLER):
                 self._end("failed", why_not_ready(self._client, pod))
 

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from lab.machine import toolkit_mirror
 from support.hosts import RUNTIME
 
 MIRROR = {"repository_url": "file:///srv/mirror"}
@@ -12,16 +13,9 @@ OLD, NEW = dict.fromkeys(PACKAGES, "1.19.1-1"), dict.fromkeys(PACKAGES, "1.20.0-
 SYSTEMS = {"apt": "ID=ubuntu", "dnf": 'ID=rocky\nID_LIKE="rhel centos fedora"', "zypper": 'ID=sles\nID_LIKE="suse"'}
 
 
-@pytest.fixture(scope="session")
-def mirror(host_with):
-    builder = host_with("2")
-    builder.shell("/lab/toolkit_repository.sh /srv/mirror")
-    return builder.path("/srv/mirror")
-
-
 @pytest.fixture
-def bare(host, mirror):
-    shutil.copytree(mirror, host.path("/srv/mirror"))
+def bare(host):
+    shutil.copytree(toolkit_mirror(), host.path("/srv/mirror"))
     host.shell(f"rm {RUNTIME}")
     return host
 

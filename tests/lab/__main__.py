@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 
-from . import cluster
+from . import cluster, machine
 from .cases import CASES
 from .cases.site import Site
 from .demo import demo
@@ -22,6 +22,8 @@ def _stop_once(number, _frame):
 
 
 def _run(arguments):
+    # Built now, since the cluster may have no route out.
+    machine.toolkit_mirror()
     with cluster.running(), subprocess.Popen(arguments.command) as process:
         try:
             return process.wait()

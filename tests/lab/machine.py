@@ -5,6 +5,7 @@ import json
 import secrets
 import shlex
 import shutil
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,6 +79,18 @@ class Machine:
             "ansible_ssh_common_args": shlex.join(["-F", "none", *(f"-o{option}" for option in options)]),
         }
         return {"gpu_nodes": {"hosts": {"host": variables}}}
+
+
+def toolkit_mirror():
+    """Return a signed repository of stand-in toolkit packages."""
+
+    def build(folder):
+        with tempfile.TemporaryDirectory(prefix="gpuops-") as scratch, running(Path(scratch), "2") as builder:
+            builder.shell("/lab/toolkit_repository.sh /srv/mirror")
+            shutil.copytree(builder.path("/srv/mirror"), folder / "mirror")
+
+    inputs = (LAB / "standins/toolkit_repository.sh", LAB / "standins/gpu/nvidia-container-runtime")
+    return built("toolkit-mirror", inputs, build) / "mirror"
 
 
 def _write_files(root):

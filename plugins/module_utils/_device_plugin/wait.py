@@ -13,7 +13,7 @@ from .._polling import ticks
 from .._tree import Json, dig
 from .._workloads.gpu_use import is_device_plugin
 from .._workloads.kinds import FIELD
-from .._workloads.pods import allocatable_gpus, last_warning, why_not_ready
+from .._workloads.pods import allocatable_gpus, last_event, why_not_ready
 from .._workloads.targets import UNFINISHED
 from .change import find_plugins
 
@@ -61,7 +61,7 @@ def _why_no_gpu(client: Client, node: str) -> str:
     pods = [pod for pod in _plugin_pods(client, node) if not is_terminating(pod)]
     if not pods:
         refusals = (
-            last_warning(client, each.ref.namespace, f"involvedObject.name={each.ref.name}")
+            last_event(client, each.ref.namespace, f"type=Warning,involvedObject.name={each.ref.name}")
             for each in find_plugins(client)
         )
         cause = next(filter(None, refusals), "Compare the DaemonSet's affinity and tolerations with the node.")

@@ -14,7 +14,7 @@ from .._kube.transport import ApiError
 from .._polling import ticks
 from .._tree import Json, dig
 from .gpu_use import requests_nvidia
-from .pods import free_gpus, last_warning, why_not_ready
+from .pods import free_gpus, last_event, why_not_ready
 from .rollout import Progress, Rollout
 from .targets import UNFINISHED
 
@@ -124,7 +124,7 @@ class _Follower:
         client, ref = self._run.client, self.rollout.ref
         if unready := [pod for pod in self.progress.new if not is_ready(pod)]:
             return why_not_ready(client, unready[0])
-        refusal = last_warning(client, ref.namespace, "reason=FailedCreate")
+        refusal = last_event(client, ref.namespace, "reason=FailedCreate")
         if ref.name in refusal:
             return f"pods of {ref} cannot be created: {refusal}"
         if self.progress.old:

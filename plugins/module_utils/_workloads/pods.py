@@ -38,13 +38,14 @@ def waits_for_gpu(pod: Json) -> bool:
     return scheduled.get("status") == "False" and "Insufficient nvidia.com/" in scheduled.get("message", "")
 
 
-def last_warning(client: Client, namespace: str | None, involved: str) -> str:
-    """Return the newest warning among the events that a field selector picks."""
+def last_event(client: Client, namespace: str | None, fields: str) -> str:
+    """Return the newest warning, or failing that the newest event, among those that a field selector picks."""
     try:
-        events = list(client.each(EVENTS, namespace, fields=f"type=Warning,{involved}"))
+        events = list(client.each(EVENTS, namespace, fields=fields))
     except ApiError:
         # Events only add detail to another message.
         return ""
+    events = [event for event in events if event.get("type") == "Warning"] or events
     newest = max(events, key=lambda event: event.get("lastTimestamp") or event.get("eventTime") or "", default={})
     return last_words(newest.get("message", ""), 400)
 
@@ -60,5 +61,5 @@ def why_not_ready(client: Client, pod: Json) -> str:
     for status in statuses:
         if message := dig(status, "state", "waiting", "message"):
             return f"{ref} is in {dig(status, 'state', 'waiting', 'reason')}: {last_words(message, 400)}"
-    warning = last_warning(client, ref.namespace, f"involvedObject.uid={pod['metadata']['uid']}")
+    warning = last_event(client, ref.namespace, f"involvedObject.uid={pod['metadata']['uid']}")
     return f"{ref} is {dig(pod, 'status', 'phase')} and not ready{': ' + warning if warning else '.'}"

@@ -75,7 +75,7 @@ class HelmValues(Case):
         output = site.play("verify", fails=True, gpu_hosts="gpu_nodes")
         assert f"{site.node(HOST)}: ok: a pod sees /dev/nvidia0; every GPU is taken" in output, output
         assert f"{site.node('gpu1')}: failed: the node has no allocatable GPU" in output, output
-        output = site.play("verify", fails=True, gpu_verify_image="lab.test/absent:1", gpu_verify_wait_timeout=4)
-        assert "lab.test/absent:1" in output, output
+        output = site.play("verify", fails=True, gpu_verify_image="localhost:1/absent:1", gpu_verify_wait_timeout=6)
+        assert "localhost:1/absent:1" in output, output
         assert site.namespace("default").items("pods") == []
         assert site.pods("ollama") == before

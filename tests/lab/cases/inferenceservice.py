@@ -1,7 +1,5 @@
 """Case C: an LLMKube service's pod holds a GPU but has no device file."""
 
-import json
-
 from .. import crds, images
 from ..kube import CHARTS, runtime_class
 from .site import GPU_LABEL, Case
@@ -55,11 +53,9 @@ class InferenceService(Case):
         return f"spec.runtimeClassName is nvidia, and {pod['metadata']['name']} sees /dev/nvidia0"
 
     def sequel(self):
-        task = {"gpuops.runtime.inferenceservice_runtime": {"name": "llama", "state": "absent", "wait": True}}
-        playbook = self.site.scratch / "absent.yml"
-        playbook.write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": [task]}]))
-        assert "changed=1" in self.site.play(playbook)
+        absent = {"name": "llama", "state": "absent", "wait": True}
+        assert "changed=1" in self.site.task("inferenceservice_runtime", **absent)
         (pod,) = self.site.pods("llama")
         assert "runtimeClassName" not in pod["spec"]
         self.broken()
-        assert "changed=0" in self.site.play(playbook)
+        assert "changed=0" in self.site.task("inferenceservice_runtime", **absent)

@@ -17,11 +17,10 @@ _HANDLER = """
   options = { BinaryName = "/usr/bin/nvidia-container-runtime", SystemdCgroup = true }
 """
 _RESET = f"""
-rm -rf /var/lib/gpuops-runtime /etc/systemd/system/containerd.service.d
+rm -rf /var/lib/gpuops-runtime /usr/local/sbin/systemctl
 install /kind/gpu/nvidia-container-runtime /usr/bin/
 if ! cmp --silent /kind/containerd.toml {CONFIG}; then
   cp /kind/containerd.toml {CONFIG}
-  systemctl daemon-reload
   systemctl restart containerd
 fi
 """
@@ -63,6 +62,13 @@ class Site:
         output = result.stdout + result.stderr
         assert bool(result.returncode) == fails, output[-8000:]
         return output
+
+    def task(self, module, fails=False, **arguments):
+        """Run one cluster module in a play, and return what that printed."""
+        playbook = self.scratch / "task.yml"
+        tasks = [{f"gpuops.runtime.{module}": arguments}]
+        playbook.write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}]))
+        return self.play(playbook, fails=fails)
 
     def show(self, name):
         subprocess.run(self.playbook_command(name), stdin=subprocess.DEVNULL, check=True)

@@ -1,0 +1,74 @@
+"""Whatever goes wrong while containerd is changed, the node survives."""
+
+from ..cluster import HOSTS
+from ..kube import CHARTS, pod_spec, workload
+from .site import CONFIG, Case
+
+# Kills the module at the moment when it would restart containerd.
+KILLER = """
+cat >/usr/local/sbin/systemctl <<'END'
+#!/bin/sh
+if [ "$1" = restart ]; then kill -KILL $PPID; exit 1; fi
+exec /usr/bin/systemctl "$@"
+END
+chmod +x /usr/local/sbin/systemctl
+"""
+
+
+class NodeSafety(Case):
+    name = "node_safety"
+
+    def variables(self):
+        return {"gpu_device_plugin_chart_ref": str(CHARTS / "nvidia-device-plugin")}
+
+    def _containers(self):
+        statuses = (pod["status"]["containerStatuses"][0] for pod in self.site.pods("bystander"))
+        return sorted([status["containerID"], status["restartCount"], status["ready"]] for status in statuses)
+
+    def _has_handler(self, host):
+        return "nvidia" in str(self.kube.get("node", self.site.node(host))["status"]["runtimeHandlers"])
+
+    def plant(self):
+        self.kube.apply(workload("DaemonSet", "bystander", pod_spec(None)))
+        self.kube("rollout", "status", "daemonset/bystander", "--timeout=120s")
+        self.site.remember("containers", self._containers())
+
+    def broken(self):
+        assert len(self._containers()) == 2
+
+    def _rollback(self):
+        site = self.site
+        for host in HOSTS:
+            site.shell(host, "echo 'not JSON' >/etc/spec.json")
+        untouched = site.daemon("gpu2")
+        output = site.play("setup", fails=True, gpu_containerd_base_runtime_spec="/etc/spec.json")
+        assert "failed to load base OCI spec" in output and "The old files are back, and containerd runs" in output
+        for host in HOSTS:
+            site.shell(host, f"cmp {CONFIG} /kind/containerd.toml")
+        site.shell("gpu2", "test ! -e /var/lib/gpuops-runtime")
+        assert site.daemon("gpu2") == untouched
+        self.kube("wait", "--for=condition=Ready", "nodes", "--all", "--timeout=60s")
+
+    def _killed_run(self):
+        site = self.site
+        started = site.daemon("gpu1")
+        site.shell("gpu1", KILLER)
+        site.play("setup", fails=True)
+        site.shell("gpu1", f"rm /usr/local/sbin/systemctl; grep -q nvidia {CONFIG}")
+        assert site.daemon("gpu1") == started and not self._has_handler("gpu1")
+        site.play("setup")
+
+    def _handler_in_use(self):
+        site = self.site
+        playbook = site.scratch / "absent.yml"
+        playbook.write_text("[{hosts: gpu1, become: true, tasks: [gpuops.runtime.containerd_handler: {state: absent}]}]")
+        assert "in use by nvidia-device-plugin/" in site.play(playbook, fails=True)
+
+    def sequel(self):
+        self._rollback()
+        self._killed_run()
+        self._handler_in_use()
+
+    def repaired(self):
+        assert all(self._has_handler(host) and self.site.gpus(host) == 1 for host in HOSTS)
+        assert self._containers() == self.site.recall("containers")
