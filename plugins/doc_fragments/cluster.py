@@ -154,3 +154,29 @@ options:
 requirements:
   - Helm 3.13 or later, or Helm 4, whenever a release has to change
 """
+
+    KINDS = r"""
+options:
+  extra_kinds:
+    description: More kinds of workload. One with the group and kind of a known one replaces it.
+    type: list
+    elements: dict
+    default: []
+    suboptions:
+      group:
+        description: API group.
+        type: str
+        required: true
+      kind:
+        description: The kind.
+        type: str
+        required: true
+      pod_specs:
+        description: Paths of the mappings that take C(runtimeClassName). V(*) stands for any key, V([*]) for any item.
+        type: list
+        elements: str
+        required: true
+      pod_labels:
+        description: Labels of its pods, by which a rollout is followed. V({name}) stands for the object's name.
+        type: dict
+"""

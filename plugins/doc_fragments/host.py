@@ -15,7 +15,7 @@ attributes:
     description: A second run with the same options changes nothing.
     support: full
 requirements:
-  - On the host, Linux with systemd and Python 3.9 or later, and root
+  - On the host, Python 3.9 or later
 """
 
     STATE = r"""

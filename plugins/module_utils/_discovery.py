@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ._helm.storage import CLASS_SET_BY_US, Releases
+from ._helm.helm_chart import upgraded_by_us
+from ._helm.storage import Releases
 from ._helm.upgrade import RELEASE_OPTIONS
 from ._kube.client import FIELD_MANAGER, Client
 from ._kube.objects import Ref, condition_of, is_terminating
@@ -75,20 +76,14 @@ def patched_by_us(live: Json) -> bool:
     return any(path[:1] == ("f:spec",) for fields in ours for path, _ in walk(fields))
 
 
-def upgraded_by_us(releases: Releases, release: ReleaseName | None) -> bool:
-    return bool(release and CLASS_SET_BY_US in releases.labels(release))
-
-
 def given_class_by_us(client: Client, table: Sequence[Kind], runtime_class: str) -> Found:
-    releases = Releases(client)
-
     def has_class(target: Target) -> bool:
         return any(spec.get(FIELD) == runtime_class for _, spec in target.kind.slots(target.live))
 
     found = Found()
     for target in _matching(client, [kind for kind in table if not kind.immutable], has_class):
         release = marked_release(target.live)
-        if release and upgraded_by_us(releases, release):
+        if release and upgraded_by_us(client, release):
             found.releases += [] if release in found.releases else [release]
         elif patched_by_us(target.live):
             found.resources.append(target)

@@ -9,6 +9,14 @@ class Failure(Exception):
     """Says what was found and what to do next. Modules show it as it is, with no traceback."""
 
 
+class Uneditable(Failure):
+    """A text cannot be edited safely."""
+
+    def __init__(self, line: int, reason: str) -> None:
+        super().__init__(f"At line {line}, {reason}.")
+        self.line, self.reason = line, reason
+
+
 def some(items: Iterable[object], limit: int = 5) -> str:
     """Join the first few items for a message."""
     names = [str(item) for item in items]

@@ -31,7 +31,7 @@ def parse_path(text: str) -> KeyPath:
 
 
 def show_path(path: KeyPath) -> str:
-    parts = (f"[{key}]" if isinstance(key, int) else "." + re.sub(r"([.\[\]\\])", r"\\\1", key) for key in path)
+    parts = (f"[{key}]" if isinstance(key, int) else "." + re.sub(r"([.\[\]\\])", r"\\\1", str(key)) for key in path)
     return "".join(parts).removeprefix(".")
 
 
@@ -96,6 +96,25 @@ def without(tree: Json, path: KeyPath) -> Json:
         path = path[:-1]
     result: Json = with_value(tree, path, MISSING)
     return result
+
+
+def nested(path: KeyPath, value: Any) -> Any:
+    """Return the smallest tree that has the value at the path. An index makes a list of one."""
+    for key in reversed(path):
+        value = [value] if isinstance(key, int) else {key: value}
+    return value
+
+
+def same_but_for_empties(left: Any, right: Any, path: KeyPath) -> bool:
+    """Compare two trees from which a path was removed. Either may still have its emptied parents."""
+
+    def pruned(tree: Any) -> Any:
+        for depth in range(len(path) - 1, 0, -1):
+            if dig(tree, *path[:depth]) in ({}, []):
+                tree = with_value(tree, path[:depth], MISSING)
+        return tree or None
+
+    return bool(pruned(left) == pruned(right))
 
 
 def merged(base: Any, override: Any) -> Any:

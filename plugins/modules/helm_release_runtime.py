@@ -12,6 +12,8 @@ description:
   - Refuses an upgrade that would change anything else. Fields that a chart generates anew at each render, such as
     passwords, keep their values. Hooks do not run.
   - A failed release is repaired by the upgrade. A live object that lost the class of its release gets it back.
+  - A release that a HelmChart of k3s or RKE2 controls is changed through its HelmChartConfig, which also gets
+    C(failurePolicy=abort) in place of C(reinstall). For Flux, Argo CD and Terraform, the error says what to edit.
   - Never uninstalls or rolls back, and never shows values.
 extends_documentation_fragment:
   - gpuops.runtime.cluster
@@ -131,7 +133,7 @@ objects:
       description: Its namespace, or null for a cluster-wide object.
       type: str
     action:
-      description: V(upgraded), V(unchanged) or V(skipped) for a release; V(updated) or V(deleted) for another object.
+      description: V(upgraded), V(unchanged) or V(skipped) for a release; else V(created), V(updated) or V(deleted).
       type: str
     reason:
       description: Why the object, or a part of it, was skipped; or why it had to change.

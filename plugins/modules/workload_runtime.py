@@ -14,6 +14,7 @@ description:
     an explanation.
 extends_documentation_fragment:
   - gpuops.runtime.cluster
+  - gpuops.runtime.cluster.kinds
   - gpuops.runtime.cluster.selection
   - gpuops.runtime.cluster.wait
 options:
@@ -46,28 +47,6 @@ options:
       where:
         description: As O(where).
         type: str
-  extra_kinds:
-    description: More kinds of workload. One with the group and kind of a known one replaces it.
-    type: list
-    elements: dict
-    default: []
-    suboptions:
-      group:
-        description: API group.
-        type: str
-        required: true
-      kind:
-        description: The kind.
-        type: str
-        required: true
-      pod_specs:
-        description: Paths of the mappings that take C(runtimeClassName). V(*) stands for any key, V([*]) for any item.
-        type: list
-        elements: str
-        required: true
-      pod_labels:
-        description: Labels of its pods, for O(wait). V({name}) stands for the object's name.
-        type: dict
 version_added: 0.1.0
 author:
   - The gpuops.runtime maintainers

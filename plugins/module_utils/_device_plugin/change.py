@@ -6,10 +6,11 @@ import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from .._discovery import patched_by_us, upgraded_by_us
+from .._discovery import patched_by_us
 from .._errors import Failure
 from .._helm.chart import ChartSource
 from .._helm.cli import Helm
+from .._helm.helm_chart import upgraded_by_us
 from .._helm.repair import ReleaseChange
 from .._helm.storage import INSTALLED_BY_US, Releases, release_ref
 from .._helm.upgrade import Wish
@@ -128,13 +129,12 @@ def ensure_plugin(run: Run, helm: Helm, node_names: Sequence[str], installation:
 
 
 def undo_plugin(run: Run, helm: Helm, node_names: Sequence[str], installation: Installation, intent: Intent) -> None:
-    releases = Releases(run.client)
-    installed = INSTALLED_BY_US in releases.labels(installation.release)
+    installed = INSTALLED_BY_US in Releases(run.client).labels(installation.release)
     repaired = [
         plugin
         for plugin in find_plugins(run.client)
         if not (installed and marked_release(plugin.live) == installation.release)
-        if upgraded_by_us(releases, marked_release(plugin.live))
+        if upgraded_by_us(run.client, marked_release(plugin.live))
         or (patched_by_us(plugin.live) and not marked_release(plugin.live))
     ]
     labelling = _for_nodes(run.client, read_nodes(run.client, node_names), _unlabel)

@@ -4,42 +4,22 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from .._tree import Json, KeyPath, dig, expand, merged, parse_path, walk
-from .._workloads.gpu_use import requests_nvidia
+from .._tree import Json, KeyPath, dig, merged, walk
 from .._workloads.kinds import FIELD
 from .chart import Chart
+from .known_charts import known_chart
 
 MOST_CANDIDATES = 60
-
-
-@dataclass(frozen=True)
-class KnownChart:
-    """A chart whose pods are made later, by an operator, so that rendering cannot show the class."""
-
-    # The mappings of values that take runtimeClassName, where they request a GPU.
-    holders: str = ""
-    # Why there is nothing to set, if so.
-    leave: str = ""
-
-
-KNOWN_CHARTS = {
-    "kubeai": KnownChart(holders="resourceProfiles.*"),
-    "gpu-operator": KnownChart(leave="the GPU Operator sets the class of its own pods"),
-    "llmkube": KnownChart(leave="LLMKube takes the class on each InferenceService: use inferenceservice_runtime"),
-}
-
 _CLASS_KEY = re.compile(r"(?i)runtime_?class(_?name)?$")
 _POD_KEY = re.compile(r"(?i)pod(spec|options|config|overrides?)?$|^(extra)?spec$")
 _VALUES_REFERENCE = re.compile(r"\.Values((?:\.\w+)+)")
 _RELATIVE_REFERENCE = re.compile(r"(?:\$\w+|[\s()])((?:\.\w+)*\.runtimeClass\w*)")
 
 
-def known_paths(chart_name: str, values: Json) -> list[KeyPath]:
-    holders = KNOWN_CHARTS.get(chart_name, KnownChart()).holders
-    found = expand(values, parse_path(holders)) if holders else ()
-    return [(*path, FIELD) for path, holder in found if requests_nvidia(holder)]
+def class_keys(values: Json) -> list[KeyPath]:
+    """Return the keys whose names say that they take a class."""
+    return [path for path, _ in walk(values) if path and _CLASS_KEY.search(str(path[-1]))]
 
 
 def _charts(chart: Chart, prefix: KeyPath = ()) -> Iterator[tuple[KeyPath, Chart]]:
@@ -77,6 +57,6 @@ def _composed(chart: Chart, values: Json) -> Iterator[KeyPath]:
 def candidate_paths(chart: Chart, user_values: Json) -> list[KeyPath]:
     """Return the paths worth trying, the likeliest first."""
     values = merged(chart.defaults, user_values)
-    named = [path for path, _ in walk(values) if path and _CLASS_KEY.search(str(path[-1]))]
-    paths = dict.fromkeys([*_referenced(chart), *named, *_composed(chart, values)])
+    known = known_chart(chart.metadata.get("name", "")).paths_for(values)
+    paths = dict.fromkeys([*known, *_referenced(chart), *class_keys(values), *_composed(chart, values)])
     return [path for path in paths if isinstance(dig(values, *path, default=""), str)][:MOST_CANDIDATES]

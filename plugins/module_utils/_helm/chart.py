@@ -5,14 +5,15 @@ from __future__ import annotations
 import base64
 import io
 import os
+import re
 import tarfile
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from .._errors import Failure
 from .._tree import Json, merged
+from .._yaml.load import load_documents
 from .cli import Helm
-from .manifest import load_documents
 from .post_renderer import to_yaml
 
 
@@ -24,6 +25,11 @@ class ChartSource:
     @classmethod
     def from_options(cls, options: Json) -> ChartSource | None:
         return cls(options["chart_ref"], options["chart_repo_url"] or None) if options["chart_ref"] else None
+
+    @property
+    def name(self) -> str:
+        """Return the chart's likely name, without its place, version or tag."""
+        return re.sub(r"(-v?\d[\w.+-]*)?\.tgz$|[:@].*", "", self.reference.rstrip("/").rpartition("/")[2])
 
     def fetch(self, helm: Helm, version: str) -> Path:
         local = Path(os.path.expanduser(self.reference))

@@ -32,7 +32,7 @@ class HelmFailure(Failure):
 
 
 class Helm:
-    def __init__(self, binary: str | None, connection: Connection, folder: Path) -> None:
+    def __init__(self, binary: str | None, connection: Connection | None, folder: Path) -> None:
         self._binary = binary
         self._connection = connection
         self._folder = folder
@@ -68,7 +68,8 @@ class Helm:
         environment = {
             name: value for name, value in os.environ.items() if not name.startswith(("HELM_KUBE", "HELM_DEBUG"))
         }
-        environment.update(variables, KUBECONFIG=self._file("kubeconfig", json.dumps(self._connection.as_kubeconfig())))
+        kubeconfig = json.dumps(self._connection.as_kubeconfig()) if self._connection else ""
+        environment.update(variables, KUBECONFIG=self._file("kubeconfig", kubeconfig))
         with subprocess.Popen(
             [self._program, *arguments],
             stdin=subprocess.DEVNULL,
@@ -118,7 +119,10 @@ class Helm:
     def pull(self, reference: str, repository: str | None, version: str) -> Path:
         folder = self.new_folder()
         options = [f"--version={version}", f"--destination={folder}", *([f"--repo={repository}"] if repository else [])]
-        self._run(f"fetch version {version} of the chart", ["pull", *options, "--", reference])
+        self._run(
+            f"fetch version {version} of the chart" if version else "fetch the chart",
+            ["pull", *options, "--", reference],
+        )
         return next(folder.iterdir())
 
     def template(self, release: ReleaseName, chart: Path, values: Json, on_cluster: bool = False) -> Manifest:
@@ -151,6 +155,7 @@ class Helm:
 
 
 @contextlib.contextmanager
-def helm_program(binary: str | None, connection: Connection) -> Iterator[Helm]:
+def helm_program(binary: str | None, connection: Connection | None = None) -> Iterator[Helm]:
+    """Without a connection, Helm can fetch and render but reaches no cluster."""
     with tempfile.TemporaryDirectory(prefix="gpuops-helm-") as folder:
         yield Helm(binary, connection, Path(folder))

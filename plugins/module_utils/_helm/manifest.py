@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from .._errors import Failure, some
 from .._kube.objects import Ref, group_of
 from .._tree import Json, KeyPath, differences, dig, show_path
+from .._yaml.load import load_documents
 
 
 class Key(NamedTuple):
@@ -50,28 +50,6 @@ def changes(before: Manifest, after: Manifest) -> set[Place]:
 def listing(places: Iterable[Place]) -> str:
     """Name places for a message. Their values may be secret."""
     return some(sorted(map(str, places)))
-
-
-@functools.cache
-def _loader() -> Any:
-    import yaml
-
-    loader: Any = type("Loader", (getattr(yaml, "CSafeLoader", yaml.SafeLoader),), {})
-    # Kubernetes reads dates and a lone = as strings.
-    for tag in ("timestamp", "value"):
-        loader.add_constructor(f"tag:yaml.org,2002:{tag}", loader.construct_yaml_str)
-    return loader
-
-
-def load_documents(text: str, what: str) -> list[Any]:
-    import yaml
-
-    try:
-        return list(yaml.load_all(text, _loader()))
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f" at line {mark.line + 1}" if mark else ""
-        raise Failure(f"{what} is not valid YAML{place}: {getattr(error, 'problem', 'unreadable text')}.") from None
 
 
 def parse_manifest(text: str, namespace: str) -> Manifest:

@@ -7,18 +7,19 @@ from dataclasses import replace
 
 from .._errors import Failure
 from .._kube.objects import DAEMON_SETS, DEPLOYMENTS, Ref
-from .._kube.steps import Run, Step, Task, reconcile
+from .._kube.steps import Run, Step, Task, perform, reconcile, rehearse
 from .._owners import ReleaseName, deployer_of, needs_force
 from .._tree import Json, KeyPath, dig, merged, show_path
 from .._workloads.engine import require_class, rollout_after
 from .._workloads.plan import Intent, class_step, wanted_classes
 from .._workloads.rollout import Rollout
-from .candidates import KNOWN_CHARTS, KnownChart, known_paths
 from .cli import Helm
+from .helm_chart import HelmChart
+from .known_charts import known_chart
 from .manifest import Key, Place, changes, listing
 from .pending import require_abandoned
 from .release_objects import ReleaseObjects, class_place
-from .storage import CLASS_SET_BY_US, Releases, release_ref
+from .storage import CLASS_SET_BY_US, Releases, Revision, release_ref
 from .upgrade import Upgrade, Wish, conflict_options, plan_upgrade, run_upgrade
 from .values_search import is_class_field
 
@@ -48,12 +49,14 @@ class ReleaseChange:
         self._objects = ReleaseObjects(run.client, base)
         self._upgrade: Upgrade | None = None
         self._options: list[str] = []
+        # The write to the HelmChartConfig, for a release that k3s or RKE2 controls.
+        self._config: list[tuple[Task, Step]] = []
         self._wanted, self._reason = self._wanted_classes()
 
-        chart_name = base.chart["metadata"]["name"]
-        self._reason = KNOWN_CHARTS.get(chart_name, KnownChart()).leave or self._reason
-        if not wish.paths:
-            wish = replace(wish, paths=known_paths(chart_name, merged(base.chart.get("values") or {}, base.values)))
+        known = known_chart(base.chart["metadata"]["name"])
+        self._reason = known.leave or self._reason
+        if known.through_config and not wish.paths:
+            wish = replace(wish, paths=known.paths_for(merged(base.chart.get("values") or {}, base.values)))
         self._skipped = not (self._wanted or wish.paths)
         if self._skipped:
             return
@@ -62,10 +65,8 @@ class ReleaseChange:
         if base.status.startswith("pending"):
             require_abandoned(base, wish.recover_pending, wish.recover_pending_after)
         if base.status != "deployed" or not self._is_settled(wish):
-            self._plan_upgrade(wish)
-        if self._upgrade and len(revisions) > 1:
-            self._objects.refuse_losses(revisions[1], self._upgrade.manifest)
-        if intent.present and (self._upgrade or self._drift_tasks()):
+            self._plan_upgrade(wish, revisions[-1])
+        if intent.present and (self._upgrade or self._config or self._drift_tasks()):
             require_class(run, intent.runtime_class)
 
     def _wanted_classes(self) -> tuple[dict[Place, str | None], str]:
@@ -92,7 +93,7 @@ class ReleaseChange:
             and (not self._intent.present or self._intent.runtime_class in base.record["manifest"])
         )
 
-    def _plan_upgrade(self, wish: Wish) -> None:
+    def _plan_upgrade(self, wish: Wish, deployed: Revision) -> None:
         base, objects = self._base, self._objects
         owner = objects.deployer()
         if owner and not self._intent.force:
@@ -101,6 +102,9 @@ class ReleaseChange:
             raise Failure(
                 f"{base.release} is stored outside the namespace it runs in, which the helm program cannot handle."
             )
+        chart = HelmChart.of(self._run.client, base.release)
+        if chart and not wish.source:
+            wish = replace(wish, source=chart.source, source_is_fallback=True)
         upgrade = plan_upgrade(self._helm, objects, base, wish, self._intent, self._wanted)
         for place in filter(is_class_field, changes(base.manifest, upgrade.manifest)):
             self._wanted[place] = self._intent.value
@@ -111,7 +115,15 @@ class ReleaseChange:
             self._wanted = {place: value for place, value in self._wanted.items() if place not in lacking}
         if base.status == "deployed" and upgrade.draft.values == base.values:
             return
+        objects.refuse_losses(deployed, upgrade.manifest)
         objects.refuse_immutable(upgrade.manifest)
+        if chart:
+            values = {path: dig(upgrade.draft.values, *path) for path in upgrade.draft.paths}
+            self._config = rehearse(self._run.client, [chart.task(self._run.client, values, self._intent.force)])
+            # The controller's job would uninstall a failed release, or give up on it, so that one is upgraded here.
+            if base.status == "deployed":
+                self._reason = f"{chart} upgrades it, from its HelmChartConfig"
+                return
         self._options = conflict_options(self._helm, objects, upgrade, self._intent.force)
         if upgrade.draft.values != base.values:
             self._options.append(f"--labels={CLASS_SET_BY_US}={'true' if self._intent.present else 'null'}")
@@ -151,11 +163,12 @@ class ReleaseChange:
     def apply(self) -> list[Rollout]:
         run, objects = self._run, self._objects
         changing = {task.ref for task in self._drift_tasks()}
+        perform(run, self._config)
         if self._upgrade and not run.check_mode:
             run_upgrade(run.client, self._helm, self._upgrade, self._options)
             objects.forget()
         run.record(self._step())
-        if not (self._upgrade and run.check_mode):
+        if not (self._config or (self._upgrade and run.check_mode)):
             reconcile(run, self._drift_tasks())
         rollouts = []
         for key, wanted in self._by_object().items():

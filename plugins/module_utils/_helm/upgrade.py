@@ -13,9 +13,10 @@ from .._tree import Json, KeyPath, parse_path
 from .._workloads.kinds import FIELD
 from .._workloads.plan import Intent
 from .baseline import NotReproduced, Renderer, pinned_objects, reproduce
-from .candidates import KNOWN_CHARTS, candidate_paths
+from .candidates import candidate_paths
 from .chart import ChartSource, read_chart, rebuild
 from .cli import Helm
+from .known_charts import known_chart
 from .manifest import Manifest, Place, changes, listing
 from .pending import unlock
 from .release_objects import ReleaseObjects
@@ -119,7 +120,7 @@ def plan_upgrade(
 ) -> Upgrade:
     render, baseline, noise = _reproducing_chart(helm, base, wish)
     chart = read_chart(render.chart)
-    search = Search(render, chart.defaults, intent, noise, through_config=chart.metadata["name"] in KNOWN_CHARTS)
+    search = Search(render, chart.defaults, intent, noise, known_chart(chart.metadata["name"]).through_config)
     draft = Draft(base.values, baseline)
     try:
         if wish.paths:

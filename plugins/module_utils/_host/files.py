@@ -29,7 +29,7 @@ def read_text(path: str) -> str | None:
     except FileNotFoundError:
         return None
     except UnicodeDecodeError:
-        raise Failure(f"{path} is not UTF-8 text, which containerd needs. Save it as UTF-8.") from None
+        raise Failure(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise Failure(f"Cannot read {path}: {error.strerror}.") from None
 

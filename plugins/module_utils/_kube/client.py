@@ -9,7 +9,7 @@ from urllib.parse import quote
 from .._errors import Failure
 from .._tree import Json, dig
 from .connection import Connection
-from .objects import Ref, Resource
+from .objects import Ref, Resource, group_of
 from .transport import ApiError, Transport
 
 FIELD_MANAGER = "gpuops.runtime"
@@ -48,10 +48,16 @@ class Client:
             try:
                 self._discovered[path] = self._request("GET", path, f"discover {path}")
             except ApiError as error:
-                if error.code != 404:
+                # A 404 for a group that the server lists is an outage.
+                if error.code != 404 or path in ("/apis", "/api/v1") or path.removeprefix("/apis/") in self._versions():
                     raise
                 self._discovered[path] = {}
         return self._discovered[path]
+
+    def _versions(self) -> list[str]:
+        """Return the group versions that are served, the best of each group first."""
+        groups = self._discover("/apis").get("groups") or []
+        return [version["groupVersion"] for group in groups for version in group["versions"]]
 
     def resource(self, api_version: str, kind: str) -> Resource | None:
         """Return how a kind is served in this version, if it is."""
@@ -64,8 +70,7 @@ class Client:
         """Return how a kind is served in its group's best version, if it is installed."""
         if not group:
             return self.resource("v1", kind)
-        groups = self._discover("/apis").get("groups") or []
-        versions = (version["groupVersion"] for each in groups if each["name"] == group for version in each["versions"])
+        versions = (version for version in self._versions() if group_of(version) == group)
         return next(filter(None, (self.resource(version, kind) for version in versions)), None)
 
     def get(self, ref: Ref) -> Json | None:

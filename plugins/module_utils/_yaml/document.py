@@ -1,0 +1,161 @@
+"""Editing YAML so that only the bytes of the change differ. Every edit is parsed again and compared."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from .._errors import Uneditable
+from .._lines import difference, line_end, line_start, newline_of, next_line, spliced
+from .._tree import MISSING, KeyPath, dig, nested, same_but_for_empties, show_path, with_value
+from .splice import Splicer
+from .syntax import Node, load, parse
+
+_ESCAPED_CHARACTER = re.compile(r"(?s)\\(?:x..|u....|U........|.)|.")
+
+
+def _with_new_value(tree: Any, path: KeyPath, value: Any) -> Any:
+    """As with_value, where an index may also be one past the end of its list."""
+    for depth, key in enumerate(path):
+        items = dig(tree, *path[:depth], default=[])
+        if isinstance(key, int) and isinstance(items, list) and key == len(items):
+            return with_value(tree, path[:depth], [*items, nested(path[depth + 1 :], value)])
+    return with_value(tree, path, value)
+
+
+class Document:
+    """One YAML document. Lines are counted from first_line, its place in a larger text."""
+
+    def __init__(self, text: str, first_line: int = 1, newline: str = "") -> None:
+        self._first_line = first_line
+        self._newline = newline or newline_of(text)
+        try:
+            self._root, self.data = self._read(text)
+        except Uneditable as error:
+            raise Uneditable(error.line + first_line - 1, error.reason) from None
+        self.text = text
+
+    @staticmethod
+    def _read(text: str) -> tuple[Node | None, Any]:
+        roots = [root for _, root in parse(text)]
+        if roots[1:]:
+            raise Uneditable(roots[1].line, "a second document begins here, where values may have only one")
+        return next(iter(roots), None), load(text)
+
+    def _nearest(self, path: KeyPath) -> tuple[Node | None, bool]:
+        """Return the last node on a path, and whether it is the path's end."""
+        node = self._root
+        for key in path:
+            if not (node and (child := node.child(key))):
+                return node, False
+            node = child
+        return node, True
+
+    def line_of(self, path: KeyPath = ()) -> int:
+        node = self._nearest(path)[0]
+        return self._first_line + (node.line - 1 if node else 0)
+
+    def _adopt(self, path: KeyPath, texts: Iterable[str], is_right: Callable[[Any], bool]) -> None:
+        for text in texts:
+            try:
+                root, data = self._read(text)
+                if is_right(data):
+                    self.text, self._root, self.data = text, root, data
+                    return
+            except Uneditable:
+                continue
+        raise Uneditable(
+            self.line_of(path),
+            f"{show_path(path)} cannot be changed alone, because of an anchor, a merge key or the way it is written",
+        )
+
+    def set(self, path: KeyPath, value: Any) -> None:
+        for depth, key in enumerate(path):
+            parent = dig(self.data, *path[:depth])
+            if not isinstance(parent, (list if isinstance(key, int) else dict, type(None))):
+                what = "a list" if isinstance(key, int) else "a mapping"
+                raise Uneditable(self.line_of(path), f"{show_path(path[:depth]) or 'the top level'} is not {what}")
+            if isinstance(key, int) and key > len(parent or ()):
+                raise Uneditable(self.line_of(path), f"there is no {show_path(path[: depth + 1])}")
+        if dig(self.data, *path) != value:
+            expected = _with_new_value(self.data, path, value)
+            texts = Splicer(self.text, self._root, self._newline).with_value(path, value)
+            self._adopt(path, texts, lambda data: bool(data == expected))
+
+    def remove(self, path: KeyPath, keep: int = 0) -> None:
+        """Remove a value, and the parents that held nothing else, but for the first `keep` of them."""
+        expected = with_value(self.data, path, MISSING)
+        texts = Splicer(self.text, self._root, self._newline).without(path, keep)
+        self._adopt(path, texts, lambda data: same_but_for_empties(data, expected, path))
+
+    def _block_span(self, node: Node) -> tuple[int, int, str]:
+        """Return where the content of a block scalar lies, and its indentation."""
+        start = min(next_line(self.text, node.start), line_end(self.text, node.end))
+        strips = re.match(r"[^|]*\|\d?-", self.text[node.start : start])
+        end = max(start, (line_end if strips else next_line)(self.text, node.end))
+        indents = re.findall(r"(?m)^ *(?=\S)", self.text[start:end])
+        return start, end, min(indents, default="")
+
+    def embedded(self, path: KeyPath) -> Document:
+        """Return the YAML that a string holds. Give it to `embed` after an edit."""
+        node, found = self._nearest(path)
+        text = dig(self.data, *path, default="")
+        if not isinstance(text, str):
+            raise Uneditable(self.line_of(path), f"{show_path(path)} must be a string that holds YAML")
+        is_block = bool(node and found and node.style == "|")
+        return Document(text, self.line_of(path) + is_block, "\n")
+
+    def _with_block(self, node: Node, old: str, new: str) -> str:
+        start, end, indent = self._block_span(node)
+        raw, before, after = (re.findall(r".*\n|.+", each) for each in (self.text[start:end], old, new))
+        kept = dict(zip(before, raw))
+        # Blank lines are written in many ways, so the untouched lines at both ends are taken by position.
+        head = old.count("\n", 0, difference(old, new)[0])
+        tail = 0
+        while tail < min(len(before), len(after)) - head and before[-1 - tail] == after[-1 - tail]:
+            tail += 1
+        middle = (
+            kept.get(line) or indent + line.replace("\n", self._newline) for line in after[head : len(after) - tail]
+        )
+        return spliced(self.text, start, end, "".join((*raw[:head], *middle, *raw[len(before) - tail :])))
+
+    def _with_quoted(self, node: Node, old: str, new: str) -> str:
+        start, end, change = difference(old, new)
+        raw = _ESCAPED_CHARACTER.findall(self.text[node.start + 1 : node.end - 1])
+        if node.style == '"' and len(raw) == len(old):
+            return spliced(
+                self.text, node.start + 1, node.end - 1, "".join((*raw[:start], json.dumps(change)[1:-1], *raw[end:]))
+            )
+        plain = "\n" not in new and node.style == "'"
+        written = "'{}'".format(new.replace("'", "''")) if plain else json.dumps(new, ensure_ascii=False)
+        return spliced(self.text, node.start, node.end, written)
+
+    def embed(self, path: KeyPath, inner: Document) -> None:
+        node, found = self._nearest(path)
+        old = dig(self.data, *path)
+        if inner.text == (old or ""):
+            return
+        if not (node and found and node.kind == "scalar") or old is None or (node.style == "|" and not old):
+            self.set(path, inner.text)
+        elif not inner.text and node.style != '"':
+            self.remove(path)
+        elif node.style == ">":
+            raise Uneditable(self.line_of(path), "YAML in a folded string (>) has no lines to edit; write it with |")
+        else:
+            text = (self._with_block if node.style == "|" else self._with_quoted)(node, old, inner.text)
+            rest = with_value(self.data, path, "")
+            self._adopt(
+                path, [text], lambda data: with_value(data, path, "") == rest and load(dig(data, *path)) == inner.data
+            )
+
+
+def split_documents(text: str) -> list[Document]:
+    """Return documents whose texts add up to the whole."""
+    starts = [line_start(text, begin) for begin, _ in parse(text)]
+    documents, line, newline = [], 1, newline_of(text)
+    for start, end in zip([0, *starts[1:]], [*starts[1:], len(text)]):
+        documents.append(Document(text[start:end], line, newline))
+        line += text.count("\n", start, end)
+    return documents

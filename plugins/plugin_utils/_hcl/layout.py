@@ -1,0 +1,55 @@
+"""The columns that `tofu fmt` lines up: the = of neighbouring lines, and their comments."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator
+
+from ...module_utils._lines import line_start, spliced
+from .syntax import Node, parse
+
+_ATOMS = ("string_lit", "quoted_template", "heredoc_template")
+_DEPTH = {"{": 1, "[": 1, "(": 1, "}": -1, "]": -1, ")": -1}
+
+
+def _tokens(node: Node) -> Iterator[Node]:
+    if node.kind in _ATOMS or not node.children:
+        yield node
+        return
+    for child in node.children:
+        yield from _tokens(child)
+
+
+def _lines(text: str) -> list[list[Node]]:
+    """Return the tokens of each line. A blank line gives an empty list, and a heredoc belongs to its first line."""
+    lines: list[list[Node]] = []
+    end = 0
+    for token in (token for node in parse(text) for token in _tokens(node)):
+        lines += [[] for _ in range(text.count("\n", end, token.start) or not lines)]
+        lines[-1].append(token)
+        end = token.end
+    return lines
+
+
+def _assignment(line: list[Node]) -> int:
+    """Return the index of the = that is lined up, or 0. One whose value goes on below is not."""
+    index = next((index for index, token in enumerate(line) if token.kind == "="), 0)
+    rest = itertools.takewhile(lambda token: token.kind != "heredoc_template", line[index:])
+    return 0 if sum(_DEPTH.get(token.kind, 0) for token in rest) else index
+
+
+def _comment(line: list[Node]) -> int:
+    return len(line) - 1 if line and line[-1].kind == "comment" else 0
+
+
+def _lined_up(text: str, cell: Callable[[list[Node]], int]) -> str:
+    for in_chain, lines in itertools.groupby(reversed(_lines(text)), key=lambda line: bool(cell(line))):
+        gaps = [(line[cell(line) - 1].end, line[cell(line)].start) for line in lines] if in_chain else []
+        widths = [start - line_start(text, start) for start, _ in gaps]
+        for (start, end), width in zip(gaps, widths, strict=True):
+            text = spliced(text, start, end, " " * (max(widths) - width + 1))
+    return text
+
+
+def aligned(text: str) -> str:
+    return _lined_up(_lined_up(text, _assignment), _comment)

@@ -1,0 +1,64 @@
+"""Recognising a source file from its content."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ...module_utils._errors import Uneditable
+from ...module_utils._tree import dig
+from ...module_utils._yaml.document import Document, split_documents
+from .release import Release
+from .terraform import Terraform, is_terraform
+from .yaml_releases import ReadValues, helmfile_releases, is_helmfile, resource_releases, values_file
+
+
+@dataclass(frozen=True)
+class Source:
+    format: str
+    # Returns the text as it is after any edits.
+    text: Callable[[], str]
+    releases: list[Release]
+    # The documents that are Kubernetes objects.
+    manifests: list[Document] = field(default_factory=list)
+
+
+def _is_object(document: Document) -> bool:
+    version = dig(document.data, "apiVersion")
+    return isinstance(version, str) and bool(re.search(r"(^|/)v\d", version)) and bool(dig(document.data, "kind"))
+
+
+def _refuse_others(document: Document) -> None:
+    data = document.data
+    if dig(data, "sops", "mac"):
+        raise Uneditable(document.line_of(("sops",)), "this is encrypted with SOPS, and any edit would break its MAC")
+    if not isinstance(data, dict):
+        raise Uneditable(document.line_of(), "this is neither Helm values, manifests, a helmfile nor Terraform")
+    if dig(data, "resource", "helm_release"):
+        raise Uneditable(document.line_of(("resource",)), "this is Terraform in JSON, which a program has written")
+    if data.get("apiVersion") in ("v1", "v2") and "kind" not in data and {"name", "version"} <= set(data):
+        raise Uneditable(document.line_of(), "this is a chart's Chart.yaml, not its values")
+
+
+def recognise(text: str, read: ReadValues) -> Source:
+    if text.lstrip().startswith("$ANSIBLE_VAULT"):
+        raise Uneditable(1, "this is encrypted with Ansible Vault")
+    if is_terraform(text):
+        terraform = Terraform(text, read)
+        return Source("terraform", lambda: terraform.text, terraform.releases)
+    documents = split_documents(text)
+    filled = [document for document in documents if document.data is not None]
+    for document in filled:
+        _refuse_others(document)
+
+    def whole() -> str:
+        return "".join(document.text for document in documents)
+
+    if objects := list(filter(_is_object, filled)):
+        return Source("manifests", whole, list(resource_releases(objects)), objects)
+    if any(map(is_helmfile, filled)):
+        return Source("helmfile", whole, list(helmfile_releases(filled, read)))
+    if filled[1:]:
+        raise Uneditable(filled[1].line_of(), "a second document begins here, where values may have only one")
+    return Source("values", whole, [values_file((filled or documents)[0])])

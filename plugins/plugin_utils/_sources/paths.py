@@ -1,0 +1,127 @@
+"""Where a release in a file takes its class: from the task, its chart, the table, or a guess."""
+
+from __future__ import annotations
+
+import functools
+import os
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...module_utils._errors import Failure
+from ...module_utils._helm.candidates import candidate_paths, class_keys
+from ...module_utils._helm.chart import ChartSource, read_chart
+from ...module_utils._helm.cli import helm_program
+from ...module_utils._helm.known_charts import KNOWN_CHARTS, asks_for_gpu, known_chart
+from ...module_utils._helm.manifest import changes
+from ...module_utils._helm.release_objects import class_place
+from ...module_utils._helm.values_search import Draft, Search
+from ...module_utils._owners import ReleaseName
+from ...module_utils._tree import Json, KeyPath, dig, without
+from ...module_utils._workloads.gpu_use import slots_of
+from ...module_utils._workloads.kinds import FIELD, kind_of
+from .._hcl.syntax import Expression
+from .release import Release
+from .request import Request
+
+# No chart has this class as its default, so the search cannot stop short.
+_PROBE = "gpuops-probe"
+
+
+@dataclass(frozen=True)
+class Found:
+    paths: list[KeyPath]
+    # "option", "chart", "table", "file" or "guess".
+    source: str
+    # Why there are no paths, or why they had to be guessed.
+    reason: str = ""
+
+
+def _known(values: Any) -> Any:
+    if isinstance(values, dict):
+        kept = {key: child for key, child in values.items() if Expression not in (type(key), type(child))}
+        return {key: _known(child) for key, child in kept.items()}
+    return [_known(each) for each in values if not isinstance(each, Expression)] if isinstance(values, list) else values
+
+
+def _rendered(source: ChartSource, version: str, values: Json, request: Request) -> list[KeyPath]:
+    """Return the paths that reach the chart's GPU pods, or those of the task if they reach any pod."""
+    values = _known(values)
+    # So that a second run finds the same paths.
+    for path in class_keys(values):
+        if isinstance(dig(values, *path), str):
+            values = without(values, path)
+    with helm_program(request.helm_binary) as helm:
+        folder = source.fetch(helm, version)
+        chart, render = read_chart(folder), functools.partial(helm.template, ReleaseName("gpu", "release"), folder)
+        draft = Draft(values, render(values))
+        noise = frozenset(changes(draft.manifest, render(values)))
+        through_config = known_chart(chart.metadata.get("name", "")).through_config
+        search = Search(render, chart.defaults, replace(request.intent, runtime_class=_PROBE), noise, through_config)
+        if request.paths:
+            return list(search.at_paths(draft, request.paths).paths)
+        slots = ((key, slots_of(kind, item)) for key, item in draft.manifest.items() if (kind := kind_of(item)))
+        places = [class_place(key, slot) for key, each in slots for slot in each if slot.use.nvidia]
+        return list(search.for_pods(draft, dict.fromkeys(places, _PROBE), candidate_paths(chart, values)).paths)
+
+
+def _guess(values: Json) -> list[KeyPath]:
+    existing = [path for path in class_keys(values) if isinstance(dig(values, *path), str | None | Expression)]
+    beside_gpu = [path for path in existing if asks_for_gpu(dig(values, *path[:-1]))]
+    deepest = [path for path in beside_gpu if len(path) == max(map(len, beside_gpu))]
+    return deepest or (existing if len(existing) == 1 else [(FIELD,)])
+
+
+def _reachable(source: ChartSource | None, folder: str | None) -> ChartSource | None:
+    """Return a chart in a form that Helm can fetch. A path counts only if the file is on the controller."""
+    if source is None:
+        return None
+    if source.repository and not source.repository.startswith(("http://", "https://")):
+        return ChartSource(f"oci://{source.repository.removeprefix('oci://').rstrip('/')}/{source.reference}")
+    if source.repository or ("://" in source.reference and "%{" not in source.reference):
+        return source
+    path = os.path.join(folder or "", os.path.expanduser(source.reference))
+    exists = os.path.isfile(path if path.endswith(".tgz") else os.path.join(path, "Chart.yaml"))
+    return ChartSource(path) if folder and exists else None
+
+
+def _present_keys(release: Release) -> list[KeyPath]:
+    found = (layer.entry or path for layer in release.layers() for path in class_keys(layer.values or {}))
+    return list(dict.fromkeys(found))
+
+
+def chart_name(release: Release, request: Request) -> str:
+    source = request.chart or release.chart
+    return source.name if source else ""
+
+
+def find_paths(release: Release, request: Request, folder: str | None) -> Found:
+    values, name = release.values, chart_name(release, request)
+    known = known_chart(name)
+    if not request.intent.present:
+        return Found(list(request.paths), "option") if request.paths else Found(_present_keys(release), "file")
+    source = _reachable(request.chart, os.getcwd()) if request.chart else _reachable(release.chart, folder)
+    if request.chart and "/" in request.chart.reference:
+        # A mistyped path must be an error, and a name such as repo/chart is for Helm to look up.
+        source = source or request.chart
+    version = request.chart_version or release.version
+    if request.paths:
+        checked = source and request.chart
+        return Found(
+            _rendered(source, version, values, request) if source and checked else list(request.paths), "option"
+        )
+    if known.leave:
+        return Found([], "table", known.leave)
+    reason = f"the chart {name} is neither known nor at hand" if name else "no chart is named"
+    is_local = source and not source.repository and "://" not in source.reference
+    if source and (request.chart or is_local or name not in KNOWN_CHARTS):
+        try:
+            if paths := _rendered(source, version, values, request):
+                return Found(paths, "chart")
+            reason = "with the values that can be read here, the chart renders no GPU pod"
+        except Failure as error:
+            if request.chart:
+                raise
+            reason = str(error).rstrip(".")
+    if name in KNOWN_CHARTS:
+        return Found(known.paths_for(values), "table", "none of its groups of pods requests an NVIDIA GPU")
+    return Found(_guess(values), "guess", reason)

@@ -1,0 +1,157 @@
+"""From a request and a file's text to the new text."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._errors import Failure, Uneditable, some
+from ...module_utils._helm.known_charts import KNOWN_CHARTS, asks_for_gpu, known_chart
+from ...module_utils._lines import BOM
+from ...module_utils._tree import Json, KeyPath, show_path, walk
+from ...module_utils._workloads.kinds import FIELD
+from ...module_utils._workloads.plan import wanted_classes
+from ...module_utils._yaml.document import Document
+from .formats import Source, recognise
+from .manifests import Workload, workloads
+from .paths import chart_name, find_paths
+from .release import Release
+from .request import Request
+
+
+@dataclass
+class Edit:
+    format: str = ""
+    text: str = ""
+    targets: list[Json] = field(default_factory=list)
+    # The values that change. Whole lines could show a neighbour's secret.
+    before: Json = field(default_factory=dict)
+    after: Json = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def _changed_leaves(before: Json, after: Json) -> set[KeyPath]:
+    one, other = (
+        {(path, repr(value)) for path, value in walk(values) if not isinstance(value, dict | list | None)}
+        for values in (before, after)
+    )
+    return {path for path, _ in one ^ other}
+
+
+class _Planner:
+    def __init__(self, request: Request, folder: str | None) -> None:
+        self._request, self._intent, self._folder = request, request.intent, folder
+        self.edit = Edit()
+        # The values of the edit under way, for the advice if it is refused.
+        self.paths: Sequence[KeyPath] = request.paths
+
+    def _report(self, name: str, line: int, before: dict[KeyPath, Any], reason: str = "", **more: Any) -> None:
+        value = self._intent.value
+        changed = {f"{name}: {show_path(path)}": old for path, old in before.items() if old != value}
+        self.edit.before.update({key: old for key, old in changed.items() if isinstance(old, str)})
+        self.edit.after.update(dict.fromkeys(changed, value) if value else {})
+        action = "updated" if changed else "skipped" if reason and not before else "unchanged"
+        paths = [show_path(path) for path in before]
+        details = {"reason": reason} if reason else {}
+        self.edit.targets.append({"name": name, "line": line, "action": action, "paths": paths, **details, **more})
+
+    def _uses_gpu(self, release: Release) -> bool:
+        name = chart_name(release, self._request)
+        unreadable = name in KNOWN_CHARTS and any(layer.values is None for layer in release.layers())
+        return known_chart(name).agent or unreadable or asks_for_gpu(release.values)
+
+    def release(self, release: Release, named: bool) -> None:
+        intent, name = self._intent, release.names[0]
+        if intent.present and not named and not self._uses_gpu(release):
+            self._report(name, release.line, {}, "its values show no NVIDIA GPU; name it in releases to edit it anyway")
+            return
+        found = find_paths(release, self._request, self._folder)
+        self.paths, values = found.paths, release.values
+        before, reason = {}, "" if found.paths else found.reason
+        for path in found.paths:
+            current = release.value(path)
+            other = isinstance(current, str) and current not in ("", intent.runtime_class)
+            if other and not intent.force and not (named and intent.present):
+                reason = f"it names the class {current}; set force to change that"
+            elif intent.present:
+                before[path] = current
+                release.set(path, intent.runtime_class)
+            elif current == intent.runtime_class or other:
+                before[path] = current
+                release.remove(path, current)
+        if stray := _changed_leaves(values, release.values) - set(before):
+            raise Uneditable(release.line, f"the edit would also change {some(map(show_path, stray))}")
+        self._report(name, release.line, before, reason, paths_from=found.source)
+        self.edit.warnings += release.warnings
+        if found.source == "guess":
+            self.edit.warnings.append(
+                f"{some(map(show_path, found.paths))} is a guess, because {found.reason}. "
+                "A chart ignores a wrong path silently: give chart_ref or values_paths."
+            )
+
+    def workload(self, workload: Workload, named: bool) -> None:
+        wanted, reason = wanted_classes(workload.slots, self._intent, named)
+        self.paths = [(*path, FIELD) for path in wanted]
+        before = {(*slot.path, FIELD): slot.runtime_class for slot in workload.slots if slot.path in wanted}
+        for path, value in wanted.items():
+            if before[(*path, FIELD)] != value:
+                workload.change(path, value)
+        if named and not wanted and self._intent.present:
+            self.edit.warnings.append(f"{workload.kind.name} {workload.name} was skipped: {reason}.")
+        self._report(workload.name, workload.line, before, reason, kind=workload.kind.name)
+
+    def plan(self, source: Source) -> None:
+        names = [] if source.format == "values" else self._request.names
+        found = list(workloads(source.manifests, self._request.kinds))
+        known = [*(name for release in source.releases for name in release.names), *(each.name for each in found)]
+        if not known:
+            raise Uneditable(1, "there is no Helm release and no known kind of workload in this file")
+        if unknown := [name for name in names if name not in known]:
+            held = [f"{each.names[0]} (line {each.line})" for each in source.releases]
+            held += [f"{each.name} (line {each.line})" for each in found]
+            raise Failure(f"It has no release named {some(unknown)}, only {some(held, limit=20)}.")
+        for release in source.releases:
+            if not names or set(names) & set(release.names):
+                self.release(release, bool(names) or len(source.releases) + len(found) == 1)
+        for workload in found:
+            if not names or workload.name in names:
+                self.workload(workload, bool(names))
+        if self._intent.present and all(target["action"] == "skipped" for target in self.edit.targets):
+            reasons = (f"{target['name']}: {target['reason']}" for target in self.edit.targets)
+            self.edit.warnings.append(f"Nothing was edited. {some(reasons, limit=3)}.")
+
+
+def _contents(source: Source) -> list[Any]:
+    return [*(release.values for release in source.releases), *(document.data for document in source.manifests)]
+
+
+def by_hand(request: Request, paths: Sequence[KeyPath] = ()) -> str:
+    keys = some(map(show_path, paths or request.paths)) or f"{FIELD} in the values or the pod spec"
+    edit = f"set {keys} to {request.intent.runtime_class}" if request.intent.present else f"remove {keys}"
+    return f"To make the edit by hand, {edit}."
+
+
+def plan_edit(request: Request, text: str, read: Callable[[str], str | None], folder: str | None = None) -> Edit:
+    """`read` returns a file that this one names. `folder` is where it lies, if that is on the controller."""
+
+    @functools.cache
+    def read_values(name: str) -> Json | None:
+        try:
+            data = Document((read(name) or "-").removeprefix(BOM)).data or {}
+        except Failure:
+            return None
+        return data if isinstance(data, dict) else None
+
+    planner = _Planner(request, folder)
+    try:
+        source = recognise(text.removeprefix(BOM), read_values)
+        planner.plan(source)
+        new = source.text()
+        if new != text.removeprefix(BOM) and _contents(recognise(new, read_values)) != _contents(source):
+            raise Uneditable(1, "the edited file would not read as intended")
+    except Failure as error:
+        raise Failure(f"{error} {by_hand(request, planner.paths)}") from None
+    planner.edit.format, planner.edit.text = source.format, BOM * text.startswith(BOM) + new
+    return planner.edit

@@ -1,0 +1,61 @@
+"""What a helm_values_runtime task asks for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...module_utils._errors import Failure
+from ...module_utils._helm.chart import ChartSource
+from ...module_utils._tree import Json, KeyPath, parse_path
+from ...module_utils._workloads.kinds import EXTRA_KINDS_OPTION, KINDS, Kind, table_with
+from ...module_utils._workloads.plan import Intent
+
+OPTIONS = {
+    # Not a path type, which would expand ~ on the controller.
+    "path": {"type": "str", "required": True},
+    "runtime_class": {"type": "str", "default": "nvidia"},
+    "releases": {"type": "list", "elements": "str"},
+    "values_paths": {"type": "list", "elements": "str"},
+    "chart_ref": {"type": "str"},
+    "chart_repo_url": {"type": "str"},
+    "chart_version": {"type": "str"},
+    "binary_path": {"type": "path"},
+    "extra_kinds": EXTRA_KINDS_OPTION,
+    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+    "force": {"type": "bool", "default": False},
+    "backup": {"type": "bool", "default": False},
+}
+REQUIRED_BY = {"chart_repo_url": "chart_ref"}
+_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+
+
+@dataclass(frozen=True)
+class Request:
+    intent: Intent
+    names: Sequence[str] = ()
+    paths: Sequence[KeyPath] = ()
+    chart: ChartSource | None = None
+    chart_version: str = ""
+    helm_binary: str | None = None
+    kinds: Sequence[Kind] = KINDS
+
+    @classmethod
+    def from_options(cls, options: Json) -> Request:
+        intent = Intent.from_options(options)
+        if not re.fullmatch(rf"{_LABEL}(\.{_LABEL})*", intent.runtime_class):
+            raise Failure(
+                f"No RuntimeClass can be named '{intent.runtime_class}'. Use lower-case letters, digits and -."
+            )
+        if options["releases"] == []:
+            raise Failure("releases is empty. Name some, or leave it out to edit all that use a GPU.")
+        return cls(
+            intent,
+            options["releases"] or (),
+            [parse_path(path) for path in options["values_paths"] or ()],
+            ChartSource.from_options(options),
+            options["chart_version"] or "",
+            options["binary_path"],
+            table_with(options["extra_kinds"]),
+        )
