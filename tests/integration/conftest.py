@@ -8,8 +8,9 @@ import pytest
 
 from lab import apiserver, machine
 from lab.cluster import isolate
-from support.clusters import Cluster
+from support.clusters import CRD_SOURCES, Cluster, upstream_crd
 from support.hosts import PLAIN, Host
+from support.proxy import proxy_for
 
 
 @contextlib.contextmanager
@@ -44,10 +45,31 @@ def helm_cluster(request, server):
 
 
 @pytest.fixture
+def proxy(server):
+    with proxy_for(server) as running:
+        yield running
+
+
+@pytest.fixture
 def own_cluster():
     """A whole server, for tests that look at every namespace or change what is installed."""
     with _scratch() as folder, apiserver.running(folder) as running:
         yield Cluster(running, "ai")
+
+
+@pytest.fixture(params=CRD_SOURCES)
+def with_crds(request):
+    """Return a cluster that has some CRDs: our own small ones, or upstream's on a server of their own."""
+
+    def install(own, upstream_names):
+        if request.param == "own":
+            cluster, definitions = request.getfixturevalue("cluster"), own
+        else:
+            cluster, definitions = request.getfixturevalue("own_cluster"), map(upstream_crd, upstream_names)
+        cluster.kube.apply(*definitions)
+        return cluster
+
+    return install
 
 
 @pytest.fixture(scope="session")

@@ -112,7 +112,9 @@ def test_heals_a_node_whose_config_declares_only_nvidia(host):
         pytest.param('disabled_plugins = ["cri"]\n', "set enable_cri", id="cri-disabled"),
         pytest.param('version = 2\nimports = ["gone.toml"]\n', "does not exist", id="import-missing"),
         pytest.param('version = 2\ndisabled_plugins = ["zfs"]\n', "invalid disabled plugin URI", id="rejected"),
-        pytest.param(PLAIN + f'[{CRI}.containerd]\ndefault_runtime_name = "x"\n', "x, is not declared", id="no-default"),
+        pytest.param(
+            PLAIN + f'[{CRI}.containerd]\ndefault_runtime_name = "x"\n', "x, is not declared", id="no-default"
+        ),
         pytest.param(PLAIN.replace('v2"', 'v2"\nbase_runtime_spec = "/gone"'), "names /gone", id="spec-missing"),
     ],
 )
@@ -134,9 +136,13 @@ def test_a_disk_that_is_read_only_or_full_changes_nothing(host):
 
 def test_a_file_that_changes_meanwhile_is_not_overwritten(host):
     # Each run on the host passes through this, so the second finds the file edited.
-    host.write("/usr/local/bin/meddle", f'#!/bin/sh\necho "# meanwhile" >>{CONFIG}\nexec /opt/python/bin/python3.9 "$@"\n')
+    host.write(
+        "/usr/local/bin/meddle", f'#!/bin/sh\necho "# meanwhile" >>{CONFIG}\nexec /opt/python/bin/python3.9 "$@"\n'
+    )
     host.shell("chmod +x /usr/local/bin/meddle")
-    host.handler("-e", "ansible_python_interpreter=/usr/local/bin/meddle", fails="changed while the edit was being planned")
+    host.handler(
+        "-e", "ansible_python_interpreter=/usr/local/bin/meddle", fails="changed while the edit was being planned"
+    )
     assert host.read(CONFIG) == PLAIN + "# meanwhile\n" * 2
 
 
@@ -163,7 +169,9 @@ def test_finds_the_kubelets_containerd_beside_dockers(host):
     socket, config = "/run/k8s/containerd.sock", "/etc/k8s/containerd.toml"
     host.configure({"config.toml": 'disabled_plugins = ["cri"]\n'})
     host.write(config, PLAIN)
-    host.start_service("k8s-runtime", f"containerd -c {config} -a {socket} --root /var/lib/k8s --state /run/k8s", socket)
+    host.start_service(
+        "k8s-runtime", f"containerd -c {config} -a {socket} --root /var/lib/k8s --state /run/k8s", socket
+    )
     # Only the kubelet's command line is read, so any process of that name will do.
     host.write("/etc/k8s/kubelet.yaml", f'containerRuntimeEndpoint: "unix://{socket}"\n')
     host.shell("cp /bin/sh /usr/bin/kubelet; systemd-run kubelet -c 'sleep 600; :' --config=/etc/k8s/kubelet.yaml")
@@ -193,13 +201,23 @@ def test_warns_that_kubespray_will_undo_the_change(host):
 
 
 def test_facts(host):
-    spec = {"kind": "nvidia.com/gpu", "containerEdits": {"mounts": [{"hostPath": "/usr/lib/gone.so"}, {"hostPath": "/etc"}]}}
+    spec = {
+        "kind": "nvidia.com/gpu",
+        "containerEdits": {"mounts": [{"hostPath": "/usr/lib/gone.so"}, {"hostPath": "/etc"}]},
+    }
     host.write("/etc/cdi/nvidia.json", json.dumps(spec))
     facts = host.module("gpu_host_facts")["ansible_facts"]["gpu_host"]
     assert (facts["node_name"], facts["distribution"], facts["control_plane"]) == ("gpu-host", "kubeadm", False)
     assert facts["gpus"] == [{"address": "0000:01:00.0", "device_id": "0x2684", "driver": "nvidia"}]
-    assert facts["driver"] == {"kernel_version": "580.95.05", "library_version": "580.95.05", "status": "ok", "advice": ""}
+    assert facts["driver"] == {
+        "kernel_version": "580.95.05",
+        "library_version": "580.95.05",
+        "status": "ok",
+        "advice": "",
+    }
     assert facts["toolkit"] == {"runtime": RUNTIME, "version": "1.20.0", "packages": {}}
-    assert facts["cdi_specs"] == [{"path": "/etc/cdi/nvidia.json", "kind": "nvidia.com/gpu", "missing_paths": ["/usr/lib/gone.so"]}]
+    assert facts["cdi_specs"] == [
+        {"path": "/etc/cdi/nvidia.json", "kind": "nvidia.com/gpu", "missing_paths": ["/usr/lib/gone.so"]}
+    ]
     assert facts["containerd"]["config_files"] == [CONFIG]
     assert facts["containerd"]["live"]["handlers"]["runc"]["systemd_cgroup"] is True

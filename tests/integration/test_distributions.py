@@ -23,7 +23,12 @@ def start_rancher(host, service, arguments=""):
 def test_rancher_needs_only_a_restart_and_a_setting_for_the_default(host, service):
     name = start_rancher(host, service)
     result = host.handler()
-    assert (result["distribution"], result["service"], result["files"], result["restarted"]) == (name, service, [], True)
+    assert (result["distribution"], result["service"], result["files"], result["restarted"]) == (
+        name,
+        service,
+        [],
+        True,
+    )
     assert handlers(host.loaded(RANCHER_SOCKET))["nvidia"]["options"]["BinaryName"] == RUNTIME
     started = host.started(service)
     assert not host.handler()["changed"] and host.started(service) == started
@@ -82,14 +87,19 @@ def test_an_orphan_drop_in_is_reported_and_removed_on_request(host):
 def test_lends_its_kubeconfig_under_an_address_that_the_controller_can_reach(host):
     start_rancher(host, "k3s")
     assert host.module("kubeconfig_info", address="server")["content"] is None
-    host.write("/etc/rancher/k3s/k3s.yaml", "clusters:\n- cluster:\n    server: https://127.0.0.1:6443\n  name: default\n")
+    host.write(
+        "/etc/rancher/k3s/k3s.yaml", "clusters:\n- cluster:\n    server: https://127.0.0.1:6443\n  name: default\n"
+    )
     (cluster,) = yaml.safe_load(host.module("kubeconfig_info", address="fd00::1")["content"])["clusters"]
     assert cluster["cluster"] == {"server": "https://[fd00::1]:6443", "tls-server-name": "kubernetes"}
 
 
 @pytest.mark.parametrize("host", ["1.7"], indirect=True)
 def test_k0s_gets_a_drop_in_and_restarts_containerd_itself(host):
-    socket, root = "/run/k0s/containerd.sock", '# k0s_managed=true\nversion = 2\nimports = ["/run/k0s/containerd-cri.toml"]\n'
+    socket, root = (
+        "/run/k0s/containerd.sock",
+        '# k0s_managed=true\nversion = 2\nimports = ["/run/k0s/containerd-cri.toml"]\n',
+    )
     host.write("/etc/k0s/containerd.toml", root)
     host.shell("mkdir -p /etc/k0s/containerd.d /var/lib/k0s/bin; ln -s /usr/bin/containerd /var/lib/k0s/bin/")
     host.start_service("k0sworker", "/lab/k0s.py worker", socket)
@@ -111,7 +121,8 @@ def test_microk8s_is_changed_in_its_template(host):
     host.write(template, text)
     host.write(
         "/usr/local/bin/run-containerd",
-        f"sed 's/${{RUNTIME}}/runc/; s/${{RUNTIME_TYPE}}/io.containerd.runc.v2/' {template} >{arguments}/containerd.toml\n"
+        f"sed 's/${{RUNTIME}}/runc/; s/${{RUNTIME_TYPE}}/io.containerd.runc.v2/' {template} "
+        f">{arguments}/containerd.toml\n"
         f"exec containerd -c {arguments}/containerd.toml -a {socket} --root /var/snap/root --state /run/microk8s\n",
     )
     host.shell("mkdir -p /snap/microk8s/current/bin; ln -s /usr/bin/containerd /snap/microk8s/current/bin/")

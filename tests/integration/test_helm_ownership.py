@@ -10,7 +10,12 @@ LISTED = [{"kind": "ConfigMap", "name": "settings"}]
 
 
 def settings(mode="fast", **metadata):
-    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings", **metadata}, "data": {"mode": mode}}
+    return {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": "settings", **metadata},
+        "data": {"mode": mode},
+    }
 
 
 def release(cluster, name="new"):
@@ -54,7 +59,9 @@ def test_only_the_marks_change_and_absent_takes_them_off(cluster):
     assert result.actions == {"settings": "skipped"}
     cluster.converge("helm_ownership", KINDS, resources=LISTED, keep=False, state="absent", **release(cluster))
     after = cluster.kube.get("configmap/settings")
-    assert after == before | {"metadata": before["metadata"] | {"resourceVersion": after["metadata"]["resourceVersion"]}}
+    assert after == before | {
+        "metadata": before["metadata"] | {"resourceVersion": after["metadata"]["resourceVersion"]}
+    }
 
 
 def test_refuses_what_another_release_owns_or_still_lists(helm_cluster, tmp_path):
@@ -72,7 +79,9 @@ def test_adopts_what_an_uninstalled_release_left(helm_cluster, tmp_path):
     kept = SETTINGS.replace("name: settings", "name: settings, annotations: {helm.sh/resource-policy: keep}")
     helm_cluster.kube.install("old", write_chart(tmp_path / "old", {"settings": kept}))
     assert helm_cluster.kube.helm("uninstall", "old", "--keep-history").returncode == 0
-    assert helm_cluster.run("helm_ownership", resources=LISTED, **release(helm_cluster)).actions == {"settings": "updated"}
+    assert helm_cluster.run("helm_ownership", resources=LISTED, **release(helm_cluster)).actions == {
+        "settings": "updated"
+    }
 
 
 def test_a_class_with_another_handler_stops_the_batch(cluster):

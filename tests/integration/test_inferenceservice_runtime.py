@@ -1,17 +1,13 @@
 import pytest
 
 from lab import crds
-from lab.kube import pod_spec
+from lab.kube import pod_spec, thing
 from support.clusters import CRD_SOURCES, upstream_crd
 
 MODULE = "inferenceservice_runtime"
 LLMKUBE, KSERVE = "inferenceservices.inference.llmkube.dev", "inferenceservices.serving.kserve.io"
 GPU = {"resources": {"limits": {"nvidia.com/gpu": "1"}}}
 RUNTIMES = "serving.kserve.io/v1alpha1"
-
-
-def thing(api_version, kind, name, spec, **metadata):
-    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, **metadata}, "spec": spec}
 
 
 def llmkube(name, hardware=None, labels=None, **spec):
@@ -33,7 +29,11 @@ def install(cluster, source="own"):
 
 @pytest.fixture(params=CRD_SOURCES)
 def either(request, cluster):
-    return install(cluster, "own") if request.param == "own" else install(request.getfixturevalue("own_cluster"), "upstream")
+    return (
+        install(cluster, "own")
+        if request.param == "own"
+        else install(request.getfixturevalue("own_cluster"), "upstream")
+    )
 
 
 def test_llmkube_gpu_services_get_the_class_and_the_rest_a_reason(either):
@@ -90,7 +90,9 @@ def test_kserve_gets_it_only_on_components_that_exist_and_use_a_gpu(either):
 def test_a_crd_from_before_the_field_fails_instead_of_dropping_the_patch(own_cluster, source):
     own_cluster.run(MODULE, fails="Install its CRD")
     old = crds.LLMKUBE_SERVICE_BEFORE_THE_FIELD
-    own_cluster.kube.apply(old if source == "own" else upstream_crd("llmkube-inferenceservice-v0.7.5-no-runtimeclassname"))
+    own_cluster.kube.apply(
+        old if source == "own" else upstream_crd("llmkube-inferenceservice-v0.7.5-no-runtimeclassname")
+    )
     own_cluster.kube.apply(llmkube("old", resources={"gpu": 1})[1])
     for check in (False, True):
         own_cluster.refuses(MODULE, LLMKUBE, "0.7.6", check=check)

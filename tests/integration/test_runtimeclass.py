@@ -25,13 +25,21 @@ def name(cluster):
 
 def test_creates_updates_and_deletes_its_own_class(cluster, name):
     scheduling = {"nodeSelector": {"gpu": True, "zone": "a"}, "tolerations": [{"key": "gpu", "value": 1}]}
-    wanted = {"name": name, "overhead": {"cpu": 0.25, "memory": "1024Mi"}, "scheduling": scheduling, "labels": {"a": "b"}}
+    wanted = {
+        "name": name,
+        "overhead": {"cpu": 0.25, "memory": "1024Mi"},
+        "scheduling": scheduling,
+        "labels": {"a": "b"},
+    }
     result = cluster.converge("runtimeclass", KIND, **wanted)
     live = cluster.kube.get(KIND, name)
     assert (result["server"], result.actions) == (cluster.server.url, {name: "created"})
     assert live["handler"] == name
     assert live["overhead"] == {"podFixed": {"cpu": "250m", "memory": "1Gi"}}
-    assert live["scheduling"] == {"nodeSelector": {"gpu": "true", "zone": "a"}, "tolerations": [{"key": "gpu", "value": "1"}]}
+    assert live["scheduling"] == {
+        "nodeSelector": {"gpu": "true", "zone": "a"},
+        "tolerations": [{"key": "gpu", "value": "1"}],
+    }
     assert live["metadata"]["labels"] == {"a": "b", "app.kubernetes.io/managed-by": "gpuops.runtime"}
     assert not cluster.run("runtimeclass", name=name)["changed"]
 
@@ -62,7 +70,11 @@ def test_another_handler_is_replaced_only_with_force_and_keeps_the_rest(cluster,
     cluster.refuses("runtimeclass", KIND, "RFC 1123", name=name, handler="Not_Valid", force=True)
     assert cluster.converge("runtimeclass", KIND, name=name, handler="new", force=True).actions == {name: "replaced"}
     live = cluster.kube.get(KIND, name)
-    assert (live["handler"], live["metadata"]["labels"], live["overhead"]) == ("new", {"team": "ml"}, {"podFixed": {"cpu": "1"}})
+    assert (live["handler"], live["metadata"]["labels"], live["overhead"]) == (
+        "new",
+        {"team": "ml"},
+        {"podFixed": {"cpu": "1"}},
+    )
 
 
 @pytest.mark.parametrize("kind", ["Pod", "Deployment"])
@@ -82,7 +94,11 @@ def test_deleting_a_hand_made_class_needs_force(cluster, name):
 
 @pytest.mark.parametrize(
     ("bad", "message"),
-    [({"handler": "with.dots"}, "dots"), ({"overhead": {"cpu": "lots"}}, "quantities"), ({"overhead": {"cpu": -1}}, "greater")],
+    [
+        ({"handler": "with.dots"}, "dots"),
+        ({"overhead": {"cpu": "lots"}}, "quantities"),
+        ({"overhead": {"cpu": -1}}, "greater"),
+    ],
 )
 def test_one_bad_class_stops_the_whole_batch(cluster, name, bad, message):
     cluster.refuses("runtimeclass", KIND, message, classes=[{"name": name}, {"name": f"{name}-2", **bad}])
@@ -91,7 +107,9 @@ def test_one_bad_class_stops_the_whole_batch(cluster, name, bad, message):
 def test_marks_new_and_unowned_classes_as_a_releases(cluster, name):
     cluster.kube.apply(runtime_class(name))
     release = {"name": "classes", "namespace": "kube-system"}
-    result = cluster.converge("runtimeclass", KIND, classes=[{"name": name}, {"name": f"{name}-2"}], helm_release=release)
+    result = cluster.converge(
+        "runtimeclass", KIND, classes=[{"name": name}, {"name": f"{name}-2"}], helm_release=release
+    )
     assert result.actions == {name: "updated", f"{name}-2": "created"}
     for each in result.actions:
         assert OWNERS["Helm release kube-system/classes"].items() <= cluster.kube.get(KIND, each)["metadata"].items()

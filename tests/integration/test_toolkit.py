@@ -8,7 +8,12 @@ from lab.machine import toolkit_mirror
 from support.hosts import RUNTIME
 
 MIRROR = {"repository_url": "file:///srv/mirror"}
-PACKAGES = ("libnvidia-container1", "libnvidia-container-tools", "nvidia-container-toolkit-base", "nvidia-container-toolkit")
+PACKAGES = (
+    "libnvidia-container1",
+    "libnvidia-container-tools",
+    "nvidia-container-toolkit-base",
+    "nvidia-container-toolkit",
+)
 OLD, NEW = dict.fromkeys(PACKAGES, "1.19.1-1"), dict.fromkeys(PACKAGES, "1.20.0-1")
 SYSTEMS = {"apt": "ID=ubuntu", "dnf": 'ID=rocky\nID_LIKE="rhel centos fedora"', "zypper": 'ID=sles\nID_LIKE="suse"'}
 
@@ -43,7 +48,9 @@ def test_installs_all_four_at_one_version_and_removes_only_its_own(bare, manager
 def test_a_repository_that_the_key_did_not_sign_is_refused_and_not_left_behind(bare, manager):
     bare.write("/usr/lib/os-release", SYSTEMS[manager] + '\nVERSION_ID="9"\n')
     bare.write("/etc/dnf/vars/releasever", "9")
-    bare.shell("gpg --no-default-keyring --keyring /usr/share/keyrings/debian-archive-bookworm-stable.gpg -a --export >/srv/other")
+    bare.shell(
+        "cd /usr/share/keyrings; gpg --no-default-keyring --keyring ./*bookworm-stable.gpg -a --export >/srv/other"
+    )
     bare.module("container_toolkit", key_url="file:///srv/other", fails="was not installed", **MIRROR)
     assert not bare.path(RUNTIME).exists() and bare.shell("find /etc -name 'gpuops*'") == ""
 
@@ -53,7 +60,9 @@ def test_an_older_source_list_is_used_and_mixed_versions_are_aligned(bare):
     source = "deb [signed-by=/usr/share/keyrings/old.asc] file:///srv/mirror/stable/deb/$(ARCH) /\n"
     bare.write("/etc/apt/sources.list.d/libnvidia-container.list", source)
     bare.write("/etc/apt/sources.list.d/nvidia-docker.list", "deb file:///srv/mirror/ubuntu18.04/$(ARCH) /\n")
-    bare.shell("cd /srv/mirror/stable/deb/amd64; dpkg -i libnvidia-container1_1.19* nvidia-container-toolkit-base_1.20*")
+    bare.shell(
+        "cd /srv/mirror/stable/deb/amd64; dpkg -i libnvidia-container1_1.19* nvidia-container-toolkit-base_1.20*"
+    )
     sources = bare.files("/etc/apt")
     assert bare.module("container_toolkit", **MIRROR)["packages"] == NEW
     assert bare.files("/etc/apt") == sources
@@ -67,7 +76,10 @@ def test_an_older_source_list_is_used_and_mixed_versions_are_aligned(bare):
 @pytest.mark.parametrize(
     ("fault", "advice"),
     [
-        ("sed -i s/580.95.05/575.57.08/ /proc/driver/nvidia/version", "575.57.08 does not match the libraries' 580.95.05"),
+        (
+            "sed -i s/580.95.05/575.57.08/ /proc/driver/nvidia/version",
+            "575.57.08 does not match the libraries' 580.95.05",
+        ),
         ("rm -r /proc/driver/nvidia; cd /sys/bus/pci/devices/*; ln -sfn ../nouveau driver", "bound to nouveau"),
         ("rm -r /proc/driver/nvidia /sys/bus/pci/devices/*", "no NVIDIA GPU"),
     ],

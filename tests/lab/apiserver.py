@@ -47,7 +47,9 @@ def _free_ports(count):
 def running(folder):
     etcd, apiserver = programs.etcd(), programs.kubernetes("kube-apiserver")
     port, client_port, peer_port = _free_ports(3)
-    server = ApiServer(f"https://127.0.0.1:{port}", folder, {user: secrets.token_hex(16) for user in ("admin", "limited")})
+    server = ApiServer(
+        f"https://127.0.0.1:{port}", folder, {user: secrets.token_hex(16) for user in ("admin", "limited")}
+    )
     (folder / "tokens").write_text("{admin},admin,1,system:masters\n{limited},limited,2\n".format(**server.tokens))
     (folder / "kubeconfig").write_text(json.dumps(server.config()))
     (folder / "kubeconfig").chmod(0o600)
@@ -62,7 +64,11 @@ def running(folder):
     )
     options = (
         *(f"--etcd-servers={store}", f"--cert-dir={folder}", f"--secure-port={port}", "--bind-address=127.0.0.1"),
-        *("--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16"),
+        *(
+            "--advertise-address=127.0.0.1",
+            "--endpoint-reconciler-type=none",
+            "--service-cluster-ip-range=10.96.0.0/16",
+        ),
         *(f"--token-auth-file={folder}/tokens", f"--client-ca-file={certificate}", "--authorization-mode=RBAC"),
         *(f"--service-account-key-file={key}", f"--service-account-signing-key-file={key}"),
         *("--service-account-issuer=lab", "--allow-privileged=true"),

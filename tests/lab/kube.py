@@ -60,6 +60,10 @@ class Kube:
         return {key: history[-1][key] for key in ("revision", "status", "chart")} | {"values": values}
 
 
+def thing(api_version, kind, name, spec, **metadata):
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, **metadata}, "spec": spec}
+
+
 def runtime_class(name, handler=None, **metadata):
     kind = {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass"}
     return {**kind, "metadata": {"name": name, **metadata}, "handler": handler or name}
@@ -69,7 +73,7 @@ def workload(kind, name, pod, **spec):
     """Return a Deployment, DaemonSet or StatefulSet."""
     template = {"metadata": {"labels": {"app": name}}, "spec": pod}
     spec = {"selector": {"matchLabels": {"app": name}}, "template": template, **spec}
-    return {"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
+    return thing("apps/v1", kind, name, spec)
 
 
 def pod_spec(resource="nvidia.com/gpu", **more):

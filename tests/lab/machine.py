@@ -50,7 +50,9 @@ class Machine:
         return self.path(path).read_bytes().decode()
 
     def attempt(self, script, **options):
-        return attempt(*self._enter, "env", "-i", "PATH=/usr/local/bin:/usr/sbin:/usr/bin", "sh", "-ec", script, **options)
+        return attempt(
+            *self._enter, "env", "-i", "PATH=/usr/local/bin:/usr/sbin:/usr/bin", "sh", "-ec", script, **options
+        )
 
     def shell(self, script, **options):
         result = self.attempt(script, **options)
@@ -109,13 +111,17 @@ def running(scratch, release):
     system = built("debian-host", PACKAGES, lambda folder: debian.bootstrap(folder / "root", "minbase", PACKAGES))
     software = programs.containerd(release), programs.oldest_python()
     _write_files(scratch / "files")
-    unified = next(path for path in map(Path, ("/sys/fs/cgroup", "/sys/fs/cgroup/unified")) if (path / "cgroup.procs").exists())
+    unified = next(
+        path for path in map(Path, ("/sys/fs/cgroup", "/sys/fs/cgroup/unified")) if (path / "cgroup.procs").exists()
+    )
     cgroup = unified / f"gpuops-host-{secrets.token_hex(4)}"
     with contextlib.ExitStack() as stack:
         cgroup.mkdir()
         stack.callback(remove_cgroup, cgroup)
         log = scratch / "log"
-        wrapper = stack.enter_context(isolated(LAB / "machine.sh", cgroup, system / "root", scratch, *software, log=log))
+        wrapper = stack.enter_context(
+            isolated(LAB / "machine.sh", cgroup, system / "root", scratch, *software, log=log)
+        )
         pid = until("the host to start", lambda: first_process(wrapper) or wrapper.poll(), interval=0.05)
         until("systemd", lambda: wrapper.poll() or Path(f"/proc/{pid}/comm").read_text() == "systemd\n", interval=0.05)
         if wrapper.poll():

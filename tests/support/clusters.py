@@ -1,15 +1,21 @@
 """A namespace on a real API server, and the collection's modules run against it."""
 
+import gzip
+import json
 import os
+import time
+from base64 import b64decode, b64encode
 from pathlib import Path
 
 import yaml
 
 from lab import programs
-from lab.kube import Kube, runtime_class
+from lab.kube import CHARTS, Kube, pod_spec, runtime_class, workload
 
 from .running import run_module
 
+MODEL_SERVER = CHARTS / "model-server"
+SERVER_VALUES = {"server": {"gpus": 1, "models": ["hunter2", "y", "1e3"]}, "persistence": {"enabled": True}}
 UPSTREAM_CRDS = os.environ.get("UPSTREAM_CRDS")
 CRD_SOURCES = ["own", "upstream"] if UPSTREAM_CRDS else ["own"]
 
@@ -18,9 +24,18 @@ def upstream_crd(name):
     return yaml.load(Path(UPSTREAM_CRDS, f"{name}.yaml").read_text(), yaml.CSafeLoader)
 
 
+def deployment_template(name, runtime_class, gpu=True, more=""):
+    """Return a chart's template whose pod takes its class from a template expression."""
+    text = yaml.safe_dump(workload("Deployment", name, {"CLASS": 0, **pod_spec("nvidia.com/gpu" if gpu else None)}))
+    field = f"{{{{- with {runtime_class} }}}}\n      runtimeClassName: {{{{ . }}}}\n      {{{{- end }}}}\n      {more}"
+    return text.replace("CLASS: 0", field)
+
+
 def write_chart(folder, templates, values=None, **metadata):
     (folder / "templates").mkdir(parents=True)
-    (folder / "Chart.yaml").write_text(yaml.safe_dump({"apiVersion": "v2", "name": folder.name, "version": "1.0.0"} | metadata))
+    (folder / "Chart.yaml").write_text(
+        yaml.safe_dump({"apiVersion": "v2", "name": folder.name, "version": "1.0.0"} | metadata)
+    )
     (folder / "values.yaml").write_text(yaml.safe_dump(values or {}))
     for name, text in templates.items():
         (folder / "templates" / f"{name}.yaml").write_text(text)
@@ -32,7 +47,9 @@ class Cluster:
         self.server = server
         self.namespace = namespace
         self.kube = Kube(server.kubeconfig, namespace, helm_major)
-        self.kube.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}, runtime_class("nvidia"))
+        self.kube.apply(
+            {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}, runtime_class("nvidia")
+        )
         path = f"{programs.helm(helm_major).parent}:{os.environ['PATH']}"
         self.environment = {**os.environ, "KUBECONFIG": server.kubeconfig, "PATH": path}
 
@@ -60,6 +77,23 @@ class Cluster:
         result = self.run(module, fails=message, **arguments)
         assert not result["changed"] and self.versions(watched) == before
         return result
+
+    @property
+    def release(self):
+        return {"release_name": "app", "release_namespace": self.namespace}
+
+    def install_model_server(self, *options):
+        """Install a release with a GPU pod, a volume and a secret value."""
+        return self.kube.helm("install", "app", MODEL_SERVER, *options, values=SERVER_VALUES)
+
+    def edit_revision(self, number, status, age=0):
+        """Leave a revision as a killed Helm does."""
+        name = f"secret/sh.helm.release.v1.app.v{number}"
+        record = json.loads(gzip.decompress(b64decode(b64decode(self.kube.get(name)["data"]["release"]))))
+        record["info"]["status"] = status
+        data = b64encode(b64encode(gzip.compress(json.dumps(record).encode()))).decode()
+        labels = {"status": status, "modifiedAt": str(int(time.time() - age))}
+        self.kube.patch(name, {"metadata": {"labels": labels}, "data": {"release": data}})
 
     def class_of(self, what):
         return self.kube.get(what)["spec"]["template"]["spec"].get("runtimeClassName")

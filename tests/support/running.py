@@ -1,7 +1,9 @@
 """Running the collection's modules as Ansible does."""
 
+import functools
 import json
 import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -34,17 +36,23 @@ class Result(dict):
         return self
 
 
+@functools.cache
+def _forker():
+    # It ends when its input closes, and so with this process.
+    command = [sys.executable, "-P", Path(__file__).with_name("forker.py")]
+    environment = {**os.environ, "PYTHONPATH": COLLECTIONS}
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment)
+
+
 def run_module(name, arguments, environment, check=False, fails=""):
     """Run a module in a process of its own, which is much quicker than a play."""
     arguments = {**arguments, "_ansible_check_mode": check, "_ansible_diff": True}
-    process = attempt(
-        *(sys.executable, "-m", f"ansible_collections.gpuops.runtime.plugins.modules.{name}"),
-        input=json.dumps({"ANSIBLE_MODULE_ARGS": arguments}),
-        env={**environment, "PYTHONPATH": os.pathsep.join([COLLECTIONS, environment.get("PYTHONPATH", "")])},
-    )
-    assert process.stdout.strip().startswith("{"), process.stderr
-    result = Result(json.loads(process.stdout))
-    result.output = process.stdout + process.stderr
+    request = {"name": name, "arguments": arguments, "environment": environment}
+    print(json.dumps(request, default=str), file=_forker().stdin, flush=True)
+    output, errors = json.loads(_forker().stdout.readline())
+    assert output.strip().startswith("{"), errors
+    result = Result(json.loads(output))
+    result.output = output + errors
     return result.expect(fails)
 
 

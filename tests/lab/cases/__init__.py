@@ -8,4 +8,6 @@ from .node_safety import NodeSafety
 from .ownership import Ownership
 from .rollouts import Rollouts
 
-CASES = {case.name: case for case in (FreshNodes, HelmValues, Ownership, InferenceService, Installed, NodeSafety, Rollouts)}
+CASES = {
+    case.name: case for case in (FreshNodes, HelmValues, Ownership, InferenceService, Installed, NodeSafety, Rollouts)
+}

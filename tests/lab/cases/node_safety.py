@@ -61,7 +61,9 @@ class NodeSafety(Case):
     def _handler_in_use(self):
         site = self.site
         playbook = site.scratch / "absent.yml"
-        playbook.write_text("[{hosts: gpu1, become: true, tasks: [gpuops.runtime.containerd_handler: {state: absent}]}]")
+        playbook.write_text(
+            "[{hosts: gpu1, become: true, tasks: [gpuops.runtime.containerd_handler: {state: absent}]}]"
+        )
         assert "in use by nvidia-device-plugin/" in site.play(playbook, fails=True)
 
     def sequel(self):

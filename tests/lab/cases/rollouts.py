@@ -53,7 +53,9 @@ class Rollouts(Case):
         output = site.play("setup", fails=True, gpu_workloads_wait_timeout=3600)
         assert "Deployment ai/ollama is deadlocked" in output and "unblock_rollout" in output, output
         assert serving in [pod["metadata"]["uid"] for pod in site.pods("ollama")]
-        site.play("setup", gpu_workloads_unblock_rollout=True, gpu_workloads_releases=[{"name": "ollama", "namespace": "ai"}])
+        site.play(
+            "setup", gpu_workloads_unblock_rollout=True, gpu_workloads_releases=[{"name": "ollama", "namespace": "ai"}]
+        )
 
     def _drift(self):
         site, system = self.site, self.site.namespace("gpu-system")

@@ -16,7 +16,10 @@ PLUGIN = 'plugins."io.containerd.grpc.v1.cri".containerd'
 RUNTIMES = {"nvidia": "nvidia-container-runtime", "nvidia-cdi": "nvidia-container-runtime.cdi"}
 
 settings = {"data-dir": f"/var/lib/rancher/{NAME}"}
-for file in [*Path("/etc/rancher", NAME).glob("config.yaml"), *sorted(Path("/etc/rancher", NAME).glob("config.yaml.d/*"))]:
+for file in [
+    *Path("/etc/rancher", NAME).glob("config.yaml"),
+    *sorted(Path("/etc/rancher", NAME).glob("config.yaml.d/*")),
+]:
     settings.update(re.findall(r'(?m)^([\w-]+): "?([^"\n]+)', file.read_text()))
 settings.update(zip((flag.lstrip("-") for flag in sys.argv[2::2]), sys.argv[3::2], strict=True))
 

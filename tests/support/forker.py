@@ -1,0 +1,34 @@
+"""Runs one module for each line of input, in a fork. Importing the libraries anew would be most of a test's time."""
+
+import json
+import os
+import runpy
+import sys
+import tempfile
+
+import ansible.module_utils.basic  # noqa: F401
+import kubernetes.config
+import kubernetes.utils.quantity  # noqa: F401
+
+
+def _become_module(request, files):
+    os.environ.clear()
+    os.environ.update(request["environment"])
+    for descriptor, file in enumerate(files):
+        os.dup2(file.fileno(), descriptor)
+    sys.stdin = open(0)  # noqa: SIM115
+    runpy.run_module(f"ansible_collections.gpuops.runtime.plugins.modules.{request['name']}", run_name="__main__")
+
+
+for line in sys.stdin:
+    request = json.loads(line)
+    files = [tempfile.TemporaryFile("w+") for _ in range(3)]  # noqa: SIM115
+    json.dump({"ANSIBLE_MODULE_ARGS": request["arguments"]}, files[0])
+    files[0].seek(0)
+    if not (child := os.fork()):
+        _become_module(request, files)
+        sys.exit()
+    os.waitpid(child, 0)
+    for file in files:
+        file.seek(0)
+    print(json.dumps([file.read() for file in files[1:]]), flush=True)

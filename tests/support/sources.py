@@ -1,0 +1,43 @@
+"""Source files to edit, and the edit as the action plugin makes it."""
+
+import os
+import shutil
+from pathlib import Path
+
+from ansible_collections.gpuops.runtime.plugins.plugin_utils._sources.planner import plan_edit
+from ansible_collections.gpuops.runtime.plugins.plugin_utils._sources.request import OPTIONS, Request
+from lab.kube import CHARTS
+
+CASES = Path(__file__).parents[1] / "cases"
+GPU_VALUES = "ollama: {gpu: {enabled: true}}\nserver: {gpus: 1}\n"
+
+
+def _side(text, other):
+    return "".join(line[1:] or "\n" for line in text.splitlines(keepends=True) if line[0] != other)
+
+
+# Each file of cases/edits is the whole source file, as a diff from before the edit to after it.
+EDITS = {
+    path.stem: (_side(path.read_text(), "+"), _side(path.read_text(), "-")) for path in sorted(CASES.glob("edits/*"))
+}
+SAMPLES = {
+    path.name: path.read_bytes().decode()
+    for name in ("values", "terraform")
+    for path in sorted(CASES.glob(f"{name}/*"))
+}
+
+
+def edit(text, folder=None, **options):
+    defaults = {name: option.get("default") for name, option in OPTIONS.items()}
+    files = {"gpu.yaml": GPU_VALUES}
+    return plan_edit(
+        Request.from_options(defaults | options), text, lambda name: files.get(os.path.basename(name)), folder
+    )
+
+
+def make_project(folder):
+    """Write the charts and the values file that the cases name."""
+    (folder / "gpu.yaml").write_text(GPU_VALUES)
+    shutil.copytree(CHARTS / "nvidia-device-plugin", folder / "charts/nvidia-device-plugin")
+    shutil.copytree(CHARTS / "model-server", folder / "charts/ollama")
+    return folder
