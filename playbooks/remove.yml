@@ -45,7 +45,10 @@
       when: gpu_containerd_result is changed and not ansible_check_mode
 
 - name: Change containerd, one host at a time
-  hosts: "{{ 'gpu_containerd_to_remove' if 'gpu_containerd_to_remove' in groups else '!all' }}"
+  # Intersected, to keep the inventory's order.
+  hosts: >-
+    {{ [gpu_hosts | default('gpu_nodes'), '&gpu_containerd_to_remove'] | flatten
+       if 'gpu_containerd_to_remove' in groups else '!all' }}
   serial: "{{ gpu_serial | default(1) }}"
   gather_facts: false
   any_errors_fatal: true

@@ -28,7 +28,10 @@
       when: gpu_containerd_result is changed and not ansible_check_mode
 
 - name: Change containerd, one host at a time
-  hosts: "{{ 'gpu_containerd_to_add' if 'gpu_containerd_to_add' in groups else '!all' }}"
+  # Intersected, to keep the inventory's order.
+  hosts: >-
+    {{ [gpu_hosts | default('gpu_nodes'), '&gpu_containerd_to_add'] | flatten
+       if 'gpu_containerd_to_add' in groups else '!all' }}
   serial: "{{ gpu_serial | default(1) }}"
   gather_facts: false
   any_errors_fatal: true

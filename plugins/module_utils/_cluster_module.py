@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import signal
 import sys
-from collections.abc import Callable
-from typing import Any
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 
 from ansible.module_utils.basic import AnsibleModule, missing_required_lib
 
@@ -36,18 +38,32 @@ class _Module(AnsibleModule):
             self.params = {**self.params, "kubeconfig": "(inline)"}
 
 
-def _result(module: _Module, run: Run | None) -> Json:
-    if run is None:
-        return {"changed": False}
-    for warning in dict.fromkeys(run.warnings):
-        module.warn(warning)
+def missing_library(error: ImportError) -> str:
+    package = (error.name or "").partition(".")[0]
+    needed = missing_required_lib(_PACKAGES.get(package, package.replace("_", "-")))
+    return f"{needed} The collection's requirements.txt lists all that the controller needs."
+
+
+@contextlib.contextmanager
+def _exit_when_killed() -> Iterator[None]:
+    """Turn a kill into an exit, so that probe pods and files with credentials are removed."""
+    numbers = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
+    before = [signal.signal(number, lambda *_: sys.exit(os.EX_TEMPFAIL)) for number in numbers]
+    try:
+        yield
+    finally:
+        for number, handler in zip(numbers, before):
+            signal.signal(number, handler)
+
+
+def _result(run: Run, diff: bool) -> Json:
     result = {
         "changed": run.changed,
         "server": run.client.connection.server,
         "objects": [step.summary() for step in run.steps],
         **run.results,
     }
-    if module._diff:
+    if diff:
         result["diff"] = [
             {"before_header": str(step.ref), "after_header": str(step.ref), "before": step.before, "after": step.after}
             for step in run.steps
@@ -56,23 +72,40 @@ def _result(module: _Module, run: Run | None) -> Json:
     return result
 
 
-def run_cluster_module(work: Callable[[Run, Json], None], options: Json, **rules: Any) -> None:
-    """Connect, do the work, and report what was done, also when it fails midway."""
-    module = _Module(argument_spec={**CONNECTION_OPTIONS, **options}, supports_check_mode=True, **rules)
-    # Turn a kill into an exit, so that probe pods and files with credentials are removed.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: sys.exit(os.EX_TEMPFAIL))
-    run = None
-    try:
-        kubeconfig = module.inline_kubeconfig or module.params["kubeconfig"]
-        run = Run(Client(Connection({**module.params, "kubeconfig": kubeconfig})), module.check_mode)
-        work(run, module.params)
-    except ImportError as error:
-        package = (error.name or "").partition(".")[0]
-        advice = "The collection's requirements.txt lists all that the controller needs."
-        module.fail_json(
-            msg=f"{missing_required_lib(_PACKAGES.get(package, package))} {advice}", **_result(module, run)
-        )
-    except Failure as error:
-        module.fail_json(msg=str(error), **_result(module, run))
-    module.exit_json(**_result(module, run))
+@dataclass(frozen=True)
+class ClusterModule:
+    work: Callable[[Run, Json], None]
+    options: Json
+    # AnsibleModule's rules between options, such as mutually_exclusive.
+    rules: Json = field(default_factory=dict)
+    # For a module that has results even when there is no connection.
+    without_cluster: Callable[[Json, Failure], Json] | None = None
+
+    @property
+    def argument_spec(self) -> Json:
+        return {**CONNECTION_OPTIONS, **self.options}
+
+    def execute(self, options: Json, check_mode: bool, diff: bool) -> tuple[Json, list[str]]:
+        """Connect, do the work, and return the result and the warnings, also when it fails midway."""
+        run = None
+        outcome: Json = {}
+        try:
+            with _exit_when_killed(), tempfile.TemporaryDirectory(prefix="gpuops-credentials-") as folder:
+                run = Run(Client(Connection(options, folder)), check_mode)
+                self.work(run, options)
+        except ImportError as error:
+            outcome = {"failed": True, "msg": missing_library(error)}
+        except Failure as error:
+            recover = None if run else self.without_cluster
+            outcome = recover(options, error) if recover else {"failed": True, "msg": str(error)}
+        if run is None:
+            return {"changed": False, **outcome}, []
+        return {**_result(run, diff), **outcome}, list(dict.fromkeys(run.warnings))
+
+    def main(self) -> None:
+        module = _Module(argument_spec=self.argument_spec, supports_check_mode=True, **self.rules)
+        options = {**module.params, "kubeconfig": module.inline_kubeconfig or module.params["kubeconfig"]}
+        result, warnings = self.execute(options, module.check_mode, module._diff)
+        for warning in warnings:
+            module.warn(warning)
+        (module.fail_json if result.pop("failed", False) else module.exit_json)(**result)

@@ -60,6 +60,15 @@ def walk(tree: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
         yield from walk(child, (*path, key))
 
 
+def mappings(tree: Any) -> list[Json]:
+    """Return every mapping in a tree. Much quicker than walk, for where paths do not matter."""
+    found = [tree]
+    for node in found:
+        below = node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
+        found += [child for child in below if isinstance(child, (dict, list))]
+    return [node for node in found if isinstance(node, dict)]
+
+
 def expand(tree: Any, pattern: KeyPath, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Json]]:
     """Yield the mappings that exist at a pattern, in which * stands for any key or index."""
     if not pattern:

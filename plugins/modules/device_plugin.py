@@ -127,7 +127,7 @@ objects:
       type: str
 """
 
-from ..module_utils._cluster_module import STATE_OPTIONS, run_cluster_module
+from ..module_utils._cluster_module import STATE_OPTIONS, ClusterModule
 from ..module_utils._device_plugin.change import CHART_NAME, Installation, ensure_plugin, undo_plugin
 from ..module_utils._device_plugin.wait import wait_for_gpus, wait_for_old_pods
 from ..module_utils._helm.chart import ChartSource
@@ -171,8 +171,11 @@ def work(run: Run, options: Json) -> None:
             wait_for_old_pods(run, options["nodes"], options["wait_timeout"])
 
 
+MODULE = ClusterModule(work, OPTIONS)
+
+
 def main() -> None:
-    run_cluster_module(work, OPTIONS)
+    MODULE.main()
 
 
 if __name__ == "__main__":

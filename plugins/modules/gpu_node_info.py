@@ -83,7 +83,7 @@ nodes:
       type: int
 """
 
-from ..module_utils._cluster_module import run_cluster_module
+from ..module_utils._cluster_module import ClusterModule
 from ..module_utils._injection import HOST_FACTS_OPTION, operator_policies, why_no_class_is_needed
 from ..module_utils._kube.steps import Run
 from ..module_utils._nodes import describe, read_nodes, wait_until_ready
@@ -107,8 +107,11 @@ def work(run: Run, options: Json) -> None:
     run.results["class_needed"] = not why_no_class_is_needed(operator_policies(run.client), options["host_facts"])
 
 
+MODULE = ClusterModule(work, OPTIONS)
+
+
 def main() -> None:
-    run_cluster_module(work, OPTIONS)
+    MODULE.main()
 
 
 if __name__ == "__main__":

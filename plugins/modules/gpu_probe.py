@@ -96,7 +96,7 @@ report:
 
 from dataclasses import asdict
 
-from ..module_utils._cluster_module import run_cluster_module
+from ..module_utils._cluster_module import ClusterModule
 from ..module_utils._errors import Failure, some
 from ..module_utils._kube.steps import Run
 from ..module_utils._probe import ProbeSettings, Verdict, probe_nodes
@@ -132,8 +132,11 @@ def work(run: Run, options: Json) -> None:
         raise Failure(f"The GPU probe failed on {len(failed)} of {len(verdicts)} nodes. {some(failed, limit=3)}")
 
 
+MODULE = ClusterModule(work, OPTIONS)
+
+
 def main() -> None:
-    run_cluster_module(work, OPTIONS)
+    MODULE.main()
 
 
 if __name__ == "__main__":

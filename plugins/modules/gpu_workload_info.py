@@ -95,7 +95,7 @@ report:
   elements: str
 """
 
-from ..module_utils._cluster_module import STATE_OPTIONS, run_cluster_module
+from ..module_utils._cluster_module import STATE_OPTIONS, ClusterModule
 from ..module_utils._discovery import work_list
 from ..module_utils._helm.upgrade import RELEASES_OPTION
 from ..module_utils._injection import HOST_FACTS_OPTION, operator_policies, why_no_class_is_needed
@@ -125,8 +125,11 @@ def work(run: Run, options: Json) -> None:
         run.results.update(work_list(run.client, options))
 
 
+MODULE = ClusterModule(work, OPTIONS)
+
+
 def main() -> None:
-    run_cluster_module(work, OPTIONS)
+    MODULE.main()
 
 
 if __name__ == "__main__":

@@ -126,7 +126,7 @@ objects:
       elements: str
 """
 
-from ..module_utils._cluster_module import STATE_OPTIONS, run_cluster_module
+from ..module_utils._cluster_module import STATE_OPTIONS, ClusterModule
 from ..module_utils._helm.adoption import Adoption, adopt
 from ..module_utils._kube.steps import Run
 from ..module_utils._owners import ReleaseName
@@ -154,9 +154,13 @@ def work(run: Run, options: Json) -> None:
     adopt(run, adoption, options["resources"], options["manifest"])
 
 
+SOURCES = [("resources", "manifest")]
+RULES = {"required_one_of": SOURCES, "mutually_exclusive": SOURCES}
+MODULE = ClusterModule(work, OPTIONS, RULES)
+
+
 def main() -> None:
-    sources = [("resources", "manifest")]
-    run_cluster_module(work, OPTIONS, required_one_of=sources, mutually_exclusive=sources)
+    MODULE.main()
 
 
 if __name__ == "__main__":

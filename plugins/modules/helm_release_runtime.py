@@ -162,7 +162,7 @@ objects:
       elements: str
 """
 
-from ..module_utils._cluster_module import STATE_OPTIONS, run_cluster_module
+from ..module_utils._cluster_module import STATE_OPTIONS, ClusterModule
 from ..module_utils._errors import Failure
 from ..module_utils._helm.cli import helm_program
 from ..module_utils._helm.repair import ReleaseChange
@@ -195,14 +195,16 @@ def work(run: Run, options: Json) -> None:
     follow(run, rollouts, Patience.from_options(options))
 
 
+RULES = {
+    "required_one_of": [("release_name", "releases")],
+    "required_by": {"release_name": "release_namespace", "chart_repo_url": "chart_ref"},
+    "mutually_exclusive": [(key, "releases") for key in RELEASE_OPTIONS],
+}
+MODULE = ClusterModule(work, OPTIONS, RULES)
+
+
 def main() -> None:
-    run_cluster_module(
-        work,
-        OPTIONS,
-        required_one_of=[("release_name", "releases")],
-        required_by={"release_name": "release_namespace", "chart_repo_url": "chart_ref"},
-        mutually_exclusive=[(key, "releases") for key in RELEASE_OPTIONS],
-    )
+    MODULE.main()
 
 
 if __name__ == "__main__":

@@ -85,7 +85,7 @@ objects:
       type: str
 """
 
-from ..module_utils._cluster_module import STATE_OPTIONS, run_cluster_module
+from ..module_utils._cluster_module import STATE_OPTIONS, ClusterModule
 from ..module_utils._kube.steps import Run
 from ..module_utils._tree import Json
 from ..module_utils._workloads.engine import CLASS_OPTIONS, WorkloadChange
@@ -109,8 +109,11 @@ def work(run: Run, options: Json) -> None:
     follow(run, change.apply(), Patience.from_options(options))
 
 
+MODULE = ClusterModule(work, OPTIONS)
+
+
 def main() -> None:
-    run_cluster_module(work, OPTIONS)
+    MODULE.main()
 
 
 if __name__ == "__main__":

@@ -211,7 +211,7 @@ objects:
 
 import functools
 
-from ..module_utils._cluster_module import STATE_OPTIONS, run_cluster_module
+from ..module_utils._cluster_module import STATE_OPTIONS, ClusterModule
 from ..module_utils._errors import Failure
 from ..module_utils._helm.storage import Releases
 from ..module_utils._kube.steps import Run, Task, reconcile
@@ -268,10 +268,12 @@ def work(run: Run, options: Json) -> None:
     )
 
 
+RULES = {"required_one_of": [("name", "classes")], "mutually_exclusive": [(key, "classes") for key in CLASS]}
+MODULE = ClusterModule(work, OPTIONS, RULES)
+
+
 def main() -> None:
-    run_cluster_module(
-        work, OPTIONS, required_one_of=[("name", "classes")], mutually_exclusive=[(key, "classes") for key in CLASS]
-    )
+    MODULE.main()
 
 
 if __name__ == "__main__":

@@ -116,7 +116,7 @@ objects:
       type: str
 """
 
-from ..module_utils._cluster_module import STATE_OPTIONS, run_cluster_module
+from ..module_utils._cluster_module import STATE_OPTIONS, ClusterModule
 from ..module_utils._kube.steps import Run
 from ..module_utils._tree import Json
 from ..module_utils._workloads.engine import CLASS_OPTIONS, WorkloadChange
@@ -148,8 +148,12 @@ def work(run: Run, options: Json) -> None:
     follow(run, change.apply(), Patience.from_options(options))
 
 
+RULES = {"mutually_exclusive": [(key, "targets") for key in TARGET_OPTIONS]}
+MODULE = ClusterModule(work, OPTIONS, RULES)
+
+
 def main() -> None:
-    run_cluster_module(work, OPTIONS, mutually_exclusive=[(key, "targets") for key in TARGET_OPTIONS])
+    MODULE.main()
 
 
 if __name__ == "__main__":

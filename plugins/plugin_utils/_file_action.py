@@ -6,11 +6,11 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from ansible.module_utils.basic import missing_required_lib
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 from ansible.utils.vars import transform_to_native_types
 
+from ..module_utils._cluster_module import missing_library
 from ..module_utils._errors import Failure
 from ..module_utils._tree import Json
 
@@ -49,7 +49,7 @@ def guarded(action: ActionBase, work: Callable[[], Json]) -> Json:
     try:
         return work()
     except ImportError as error:
-        return {"failed": True, "msg": missing_required_lib((error.name or "").replace("_", "-"))}
+        return {"failed": True, "msg": missing_library(error)}
     except Failure as error:
         return {"failed": True, "changed": False, "msg": str(error)}
     finally:

@@ -14,6 +14,10 @@ from .._errors import Failure, last_words
 from .._tree import Json
 
 
+class NoCluster(Failure):
+    """Nothing names a cluster."""
+
+
 def _option(kind: str, *variables: str, **more: Any) -> Json:
     return {"type": kind, "fallback": (env_fallback, [f"K8S_AUTH_{name}" for name in variables]), **more}
 
@@ -56,11 +60,11 @@ _LIBRARY_SETTINGS = {
 }
 
 
-def _load_kubeconfig(options: Json, settings: Any) -> None:
+def _load_kubeconfig(options: Json, settings: Any, folder: str) -> None:
     from kubernetes import config
 
     source = options["kubeconfig"]
-    common = {"context": options["context"], "client_configuration": settings}
+    common = {"context": options["context"], "client_configuration": settings, "temp_file_path": folder}
     if isinstance(source, dict):
         config.load_kube_config_from_dict(source, persist_config=False, **common)
         return
@@ -70,13 +74,15 @@ def _load_kubeconfig(options: Json, settings: Any) -> None:
     elif not source and "KUBERNETES_SERVICE_HOST" in os.environ:
         config.load_incluster_config(settings)
     elif source or not options["host"]:
-        raise Failure(f"There is no kubeconfig at {paths}. Set the option kubeconfig, or KUBECONFIG.")
+        error = Failure if source or options["context"] or os.environ.get("KUBECONFIG") else NoCluster
+        raise error(f"There is no kubeconfig at {paths}. Set the option kubeconfig, or KUBECONFIG.")
 
 
 class Connection:
     """The resolved settings. The API client and Helm both use them, so they cannot reach different clusters."""
 
-    def __init__(self, options: Json) -> None:
+    def __init__(self, options: Json, folder: str) -> None:
+        """Certificates that a kubeconfig embeds are written into the folder, which must be private."""
         import urllib3
         from kubernetes import client, config
 
@@ -96,7 +102,7 @@ class Connection:
             problems.setLevel(logging.ERROR)
             logging.getLogger().addHandler(problems)
             try:
-                _load_kubeconfig(options, self.settings)
+                _load_kubeconfig(options, self.settings, folder)
             except (config.ConfigException, OSError) as error:
                 raise Failure(f"The kubeconfig cannot be used: {str(error).splitlines()[0][:200]}") from None
             except Failure:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Optional
 
-from .._tree import Json, KeyPath, dig, walk
+from .._tree import Json, KeyPath, dig, mappings
 from .kinds import FIELD, KSERVE, LLMKUBE, Kind
 
 # Reads a related object: (group, kind, name, namespace). With no name, a list of them under "items".
@@ -47,9 +47,10 @@ def no_lookup(_group: str, _kind: str, _name: str | None, _namespace: str | None
 
 
 def _requested(spec: Json) -> Iterator[str]:
-    for path, value in walk(spec):
-        if len(path) > 1 and path[-2] in _REQUEST_KEYS and str(value) not in ("0", "None"):
-            yield str(path[-1])
+    for mapping in mappings(spec):
+        for key in _REQUEST_KEYS:
+            if isinstance(mapping.get(key), dict):
+                yield from (str(name) for name, count in mapping[key].items() if str(count) not in ("0", "None"))
 
 
 def requests_nvidia(spec: Json) -> bool:
@@ -63,11 +64,11 @@ def is_device_plugin(spec: Json) -> bool:
 
 
 def _sees_gpus_unasked(spec: Json) -> bool:
-    for path, value in walk(spec):
-        if isinstance(value, dict) and value.get("name") == "NVIDIA_VISIBLE_DEVICES":
-            if "valueFrom" in value or str(value.get("value", "")) not in ("", "none", "void"):
+    for mapping in mappings(spec):
+        if mapping.get("name") == "NVIDIA_VISIBLE_DEVICES":
+            if "valueFrom" in mapping or str(mapping.get("value", "")) not in ("", "none", "void"):
                 return True
-        elif path[-1:] == ("image",) and isinstance(value, str) and _AGENT_IMAGE.search(value):
+        elif isinstance(mapping.get("image"), str) and _AGENT_IMAGE.search(mapping["image"]):
             return True
     return False
 

@@ -14,6 +14,7 @@ DEEPEST_NESTING = 100
 # Counted with aliases expanded, which is what comparing two documents costs.
 MOST_NODES = 500_000
 MERGE_KEY = "<<"
+_TOO_DEEP = f"this is nested past the limit of {DEEPEST_NESTING} levels"
 
 
 @dataclass
@@ -53,7 +54,9 @@ def _refusal(text: str, error: Any) -> Uneditable:
         return Uneditable(text.count("\n", 0, template.start()) + 1, "this is a Go template, not YAML")
     mark = getattr(error, "problem_mark", None)
     line = mark.line if mark else text.encode().count(b"\n", 0, getattr(error, "position", 0))
-    return Uneditable(line + 1, f"this is not valid YAML ({getattr(error, 'problem', None) or 'a control character'})")
+    problem = getattr(error, "problem", None) or "a control character"
+    # libyaml scans ahead, so its own limit may be met first.
+    return Uneditable(line + 1, _TOO_DEEP if "nesting depth" in problem else f"this is not valid YAML ({problem})")
 
 
 def _events(text: str) -> Iterator[Any]:
@@ -112,7 +115,7 @@ def parse(text: str) -> Iterator[tuple[int, Node]]:
         if name.endswith("Start"):
             stack.append((node, anchor))
             if len(stack) > DEEPEST_NESTING:
-                raise Uneditable(node.line, f"this is nested past the limit of {DEEPEST_NESTING} levels")
+                raise Uneditable(node.line, _TOO_DEEP)
             continue
         if anchor and node.kind != "alias":
             anchored[anchor] = node

@@ -84,14 +84,18 @@ class Heredoc:
         document = self._document()
         if isinstance(dig(self.values, *path), Expression):
             raise Uneditable(document.line_of(path), f"{show_path(path)} is set by an expression")
+        as_written = tuple(_escaped(key) if isinstance(key, str) else key for key in path)
         if value is None:
-            document.remove(path)
+            document.remove(as_written)
         else:
-            document.set(path, value)
+            document.set(as_written, _escaped(value))
         start, end, new = difference(self._text, document.text)
         offset = self._start - self._node.start
-        escaped = new.replace("${", "$${").replace("%{", "%%{")
-        self._block.replace(self._node, spliced(self._node.text, offset + start, offset + end, escaped))
+        self._block.replace(self._node, spliced(self._node.text, offset + start, offset + end, new))
+
+
+def _escaped(text: str) -> str:
+    return text.replace("${", "$${").replace("%{", "%%{")
 
 
 def _unmasked(value: Any) -> Any:

@@ -86,7 +86,8 @@ def test_a_journal_of_format_1_opens_and_a_later_one_is_refused():
     entry = (
         f'"purpose": "handler", "handler": "nvidia", "file": "config.toml", "key": ["plugins", "{V2}", "enable_cdi"]'
     )
-    journal = f'{{"format": 1, "configs": {{"config.toml": [{{{entry}, "value": true, "was": "enable_cdi = false", "depth": 0}}]}}}}'
+    entry += ', "value": true, "was": "enable_cdi = false", "depth": 0'
+    journal = f'{{"format": 1, "configs": {{"config.toml": [{{{entry}}}]}}}}'
     absent = Request([Handler("nvidia")], present=False, restart=False)
     assert apply({"config.toml": config.replace("false", "true"), "journal": journal}, "2.1.9", absent) == {
         "config.toml": config
