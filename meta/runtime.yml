@@ -5,6 +5,7 @@ action_groups:
     - metadata:
         extend_group: [kubernetes.core.k8s]
     - device_plugin
+    - gpu_diagnosis_info
     - gpu_node_info
     - gpu_probe
     - gpu_workload_info

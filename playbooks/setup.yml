@@ -93,3 +93,9 @@
         - >-
           'gpu_containerd_to_add' in groups or 0 in _gpu_cluster.nodes | map(attribute='allocatable_gpus')
           or (_gpu_results + _gpu_toolkit_results) | select('changed') | length > 0
+
+    - name: Say how things stand
+      ansible.builtin.import_role:
+        name: gpuops.runtime.gpu_diagnose
+      vars:
+        gpu_diagnose_fail: false

@@ -9,7 +9,7 @@ from ._helm.helm_chart import upgraded_by_us
 from ._helm.storage import Releases
 from ._helm.upgrade import RELEASE_OPTIONS
 from ._kube.client import FIELD_MANAGER, Client
-from ._kube.objects import Ref, condition_of, is_terminating
+from ._kube.objects import Ref, is_finished
 from ._owners import OURS, ReleaseName, marked_release, owner_of
 from ._tree import Json, dig, walk
 from ._workloads.gpu_use import is_device_plugin, slots_of
@@ -25,22 +25,12 @@ class Found:
     manual: dict[Ref, str] = field(default_factory=dict)
 
 
-def _is_finished(live: Json) -> bool:
-    ended = any(condition_of(live, name).get("status") == "True" for name in ("Complete", "Completed", "Failed"))
-    ran = live["kind"] in ("Job", "JobSet", "TrainJob") and ended
-    return (
-        ran
-        or (live["kind"] == "Pod" and dig(live, "status", "phase") in ("Succeeded", "Failed"))
-        or is_terminating(live)
-    )
-
-
 def _matching(client: Client, table: Sequence[Kind], test: Callable[[Target], bool]) -> list[Target]:
     """Return the top owners that pass the test. Device plugins are left to their own module."""
 
     def wanted(target: Target) -> bool:
         plugin = any(is_device_plugin(spec) for _, spec in target.kind.slots(target.live))
-        return not plugin and not _is_finished(target.live) and test(target)
+        return not plugin and not is_finished(target.live) and test(target)
 
     tops = select(client, Selection(table), table, keep=wanted)
     return list({target.ref: target for target in tops if wanted(target)}.values())
@@ -50,7 +40,7 @@ def lacking_class(client: Client, table: Sequence[Kind]) -> Found:
     lookup, releases = RelatedObjects(client), Releases(client)
 
     def lacks(target: Target) -> bool:
-        return any(slot.use.nvidia and not slot.runtime_class for slot in slots_of(target.kind, target.live, lookup))
+        return any(slot.lacks_class for slot in slots_of(target.kind, target.live, lookup))
 
     found = Found()
     for target in _matching(client, table, lacks):

@@ -12,6 +12,8 @@ from ._polling import ticks
 from ._tree import Json, dig
 from ._workloads.pods import allocatable_gpus
 
+GPU_LABEL = "nvidia.com/gpu.present"
+
 
 def read_nodes(client: Client, names: Sequence[str]) -> list[Json]:
     fields = f"metadata.name={names[0]}" if len(names) == 1 else ""

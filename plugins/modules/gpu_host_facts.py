@@ -56,8 +56,17 @@ ansible_facts:
             - C(kernel_version), C(library_version), C(advice), and a C(status) of V(ok), V(missing), V(mismatch) or
               V(no-gpu).
           type: dict
+        fabric:
+          description: The number of NVSwitch C(switches), and for those, C(manager_running).
+          type: dict
+        unlinked_devices:
+          description: NVIDIA's device files that have no link in C(/dev/char).
+          type: list
+          elements: str
         toolkit:
-          description: The path of the C(runtime), its C(version), and the versions of the installed C(packages).
+          description:
+            - The path of the C(runtime), its C(version), the versions of the installed C(packages), and from its
+              settings, C(mode), C(accepts_envvar) and C(accepts_volume_mounts).
           type: dict
         cdi_specs:
           description: NVIDIA's CDI specs, each with C(path), C(kind) and the C(missing_paths) that it names in vain.
@@ -80,6 +89,25 @@ ansible_facts:
               description: The main config file and its imports, in the order of loading.
               type: list
               elements: str
+            files:
+              description: The same files, each with C(path), C(version) and the handlers that it C(mentions).
+              type: list
+              elements: dict
+            configured:
+              description:
+                - What the next start would load, as C(handlers) (name to binary), C(default) and C(cri_disabled).
+                  Null if that cannot be told.
+              type: dict
+            config_error:
+              description: Why the next start would fail, or an empty string.
+              type: str
+            template_fault:
+              description: Why a template of k3s or RKE2 keeps the handler out, or an empty string.
+              type: str
+            missing_binaries:
+              description: The programs that loaded handlers name in vain.
+              type: list
+              elements: str
             orphans:
               description: The NVIDIA drop-ins that nothing loads.
               type: list
@@ -97,30 +125,15 @@ ansible_facts:
               type: str
 """
 
-import os
-
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import gpu
+from ..module_utils._host.facts import host_facts
 from ..module_utils._host.runtime import find_runtime
-from ..module_utils._host.survey import public_facts
 
 
 def main() -> None:
     module = AnsibleModule({}, supports_check_mode=True)
-    runtime = find_runtime({})
-    cards = gpu.gpus()
-    facts = {
-        "node_name": runtime.node.name,
-        "distribution": runtime.node.distribution.name,
-        "control_plane": os.path.exists(runtime.node.path(runtime.node.distribution.kubeconfig)),
-        "gpus": cards,
-        "driver": gpu.driver(cards),
-        "toolkit": gpu.toolkit(),
-        "cdi_specs": gpu.cdi_specs(),
-        "containerd": public_facts(runtime),
-    }
-    module.exit_json(ansible_facts={"gpu_host": facts})
+    module.exit_json(ansible_facts={"gpu_host": host_facts(find_runtime({}))})
 
 
 if __name__ == "__main__":

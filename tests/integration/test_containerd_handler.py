@@ -215,7 +215,7 @@ def test_facts(host):
         "status": "ok",
         "advice": "",
     }
-    assert facts["toolkit"] == {"runtime": RUNTIME, "version": "1.20.0", "packages": {}}
+    assert facts["toolkit"].items() >= {"runtime": RUNTIME, "version": "1.20.0", "packages": {}, "mode": "auto"}.items()
     assert facts["cdi_specs"] == [
         {"path": "/etc/cdi/nvidia.json", "kind": "nvidia.com/gpu", "missing_paths": ["/usr/lib/gone.so"]}
     ]

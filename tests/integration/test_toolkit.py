@@ -25,6 +25,13 @@ def bare(host):
     return host
 
 
+def pose_as(host, manager):
+    host.write("/usr/lib/os-release", SYSTEMS[manager] + '\nVERSION_ID="9"\n')
+    host.write("/etc/dnf/vars/releasever", "9")
+    # Debian's rpm keeps its database in the home folder, where zypper does not look.
+    host.write("/etc/rpm/macros", "%_dbpath /var/lib/rpm\n")
+
+
 def role(host, *options, **variables):
     task = {"ansible.builtin.import_role": {"name": "gpuops.runtime.gpu_toolkit"}, "vars": variables}
     return host.play([task], *options)[-1]
@@ -32,8 +39,7 @@ def role(host, *options, **variables):
 
 @pytest.mark.parametrize("manager", SYSTEMS)
 def test_installs_all_four_at_one_version_and_removes_only_its_own(bare, manager):
-    bare.write("/usr/lib/os-release", SYSTEMS[manager] + '\nVERSION_ID="9"\n')
-    bare.write("/etc/dnf/vars/releasever", "9")
+    pose_as(bare, manager)
     assert bare.module("container_toolkit", "--check", **MIRROR)["changed"] and not bare.path(RUNTIME).exists()
     assert bare.module("container_toolkit", version="1.19.1-1", **MIRROR)["packages"] == OLD
     assert "1.19.1" in bare.shell(f"{RUNTIME} --version")
@@ -46,8 +52,7 @@ def test_installs_all_four_at_one_version_and_removes_only_its_own(bare, manager
 
 @pytest.mark.parametrize("manager", SYSTEMS)
 def test_a_repository_that_the_key_did_not_sign_is_refused_and_not_left_behind(bare, manager):
-    bare.write("/usr/lib/os-release", SYSTEMS[manager] + '\nVERSION_ID="9"\n')
-    bare.write("/etc/dnf/vars/releasever", "9")
+    pose_as(bare, manager)
     bare.shell(
         "cd /usr/share/keyrings; gpg --no-default-keyring --keyring ./*bookworm-stable.gpg -a --export >/srv/other"
     )

@@ -94,6 +94,7 @@ def running():
     # A private engine has no route out, so every download comes first.
     helm = programs.helm(int(os.environ.get("LAB_HELM", "4")))
     kind, kubectl, archives = programs.kind(), programs.kubernetes("kubectl"), images.workloads()
+    programs.tofu()
     image = os.environ.get("LAB_NODE_IMAGE")
     if not image:
         node_image.system()

@@ -1,6 +1,7 @@
 """Three broken GPU set-ups in one cluster, and one run of setup."""
 
 from . import cluster
+from .cache import CHECKOUT
 from .cases import HelmValues, InferenceService, Ownership
 from .cases.site import Site
 from .shell import say
@@ -19,8 +20,12 @@ def demo():
         for case in cases:
             say(f"BROKEN    {case.title}: {case.broken()}")
 
-        say("Running gpuops.runtime.setup")
         site.set_variables(variables | {"gpu_hosts": "gpu_nodes"})
+        say("Running gpuops.runtime.diagnose")
+        page = CHECKOUT / ".dev/diagnosis.html"
+        site.show("diagnose", gpu_diagnose_fail=False, gpu_diagnose_html_path=str(page))
+        say(f"That diagnosis is also in {page}")
+        say("Running gpuops.runtime.setup, which ends with a new diagnosis")
         site.show("setup")
         for case in cases:
             say(f"REPAIRED  {case.title}: {case.repaired()}")

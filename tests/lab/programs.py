@@ -33,6 +33,16 @@ def helm(major):
     return _conda(f"helm{major}", f"kubernetes-helm={HELM_VERSIONS[major]}") / "helm"
 
 
+def tofu():
+    """Return OpenTofu, and the folder that has the Helm provider."""
+    folder = _conda("opentofu", "opentofu=1.11", "terraform-provider-helm=3.1")
+    return folder / "tofu", folder.parent / "plugins"
+
+
+def helmfile():
+    return _conda("helmfile", "helmfile=1.5") / "helmfile"
+
+
 def oldest_python():
     """Return the prefix of the oldest Python that GPU hosts may have."""
     return _conda("python", "python=3.9").parent

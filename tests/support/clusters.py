@@ -24,6 +24,11 @@ def upstream_crd(name):
     return yaml.load(Path(UPSTREAM_CRDS, f"{name}.yaml").read_text(), yaml.CSafeLoader)
 
 
+def node(name, gpus=0):
+    status = {"allocatable": {"nvidia.com/gpu": str(gpus)}, "conditions": [{"type": "Ready", "status": "True"}]}
+    return {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}, **({"status": status} if gpus else {})}
+
+
 def deployment_template(name, runtime_class, gpu=True, more=""):
     """Return a chart's template whose pod takes its class from a template expression."""
     text = yaml.safe_dump(workload("Deployment", name, {"CLASS": 0, **pod_spec("nvidia.com/gpu" if gpu else None)}))

@@ -12,6 +12,7 @@ from lab.cache import CHECKOUT
 from lab.shell import attempt
 
 COLLECTIONS = str(CHECKOUT / ".dev")
+LOCALHOST = {"all": {"hosts": {"here": {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}}}}
 
 
 class Result(dict):
@@ -56,7 +57,7 @@ def run_module(name, arguments, environment, check=False, fails=""):
     return result.expect(fails)
 
 
-def run_play(inventory, tasks, *options, environment=None, **keywords):
+def run_play(inventory, tasks, *options, environment=None, cwd=None, **keywords):
     """Return the result of each task that ran."""
     with tempfile.TemporaryDirectory() as scratch:
         playbook, hosts, results = (Path(scratch, name) for name in ("play.yml", "hosts.json", "results"))
@@ -68,10 +69,23 @@ def run_play(inventory, tasks, *options, environment=None, **keywords):
             "ANSIBLE_CALLBACK_PLUGINS": str(Path(__file__).with_name("callbacks")),
             "LAB_RESULTS": str(results),
         }
-        process = attempt("ansible-playbook", "--diff", "-i", hosts, playbook, *options, env=environment)
+        process = attempt("ansible-playbook", "--diff", "-i", hosts, playbook, *options, env=environment, cwd=cwd)
         output = " ".join((process.stdout + process.stderr).split())
         assert results.exists() and process.returncode in (0, 2) and "DEPRECATION" not in output, output
         found = [Result(json.loads(line)) for line in results.read_text().splitlines()]
     for result in found:
         result.output = output
     return found
+
+
+def run_playbook(name, inventory, *options, environment, fails=False, cwd=None):
+    """Run one of the collection's playbooks, and return what it printed."""
+    with tempfile.TemporaryDirectory() as scratch:
+        hosts = Path(scratch, "hosts.json")
+        hosts.write_text(json.dumps(inventory))
+        environment = {**os.environ, **environment, "ANSIBLE_COLLECTIONS_PATH": COLLECTIONS}
+        command = ("ansible-playbook", f"gpuops.runtime.{name}", *(("-i", hosts) if inventory else ()), *options)
+        process = attempt(*command, env=environment, cwd=cwd or scratch)
+    output = process.stdout + process.stderr
+    assert bool(process.returncode) == fails and "DEPRECATION" not in output, output
+    return output

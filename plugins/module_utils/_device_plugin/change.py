@@ -14,11 +14,11 @@ from .._helm.helm_chart import upgraded_by_us
 from .._helm.repair import ReleaseChange
 from .._helm.storage import INSTALLED_BY_US, Releases, release_ref
 from .._helm.upgrade import Wish
-from .._injection import operator_policies
+from .._injection import operator_policies, operator_runs
 from .._kube.client import Client
 from .._kube.objects import NODES, Ref, annotations_of, labels_of
 from .._kube.steps import Run, Step, Task, perform, rehearse
-from .._nodes import read_nodes
+from .._nodes import GPU_LABEL, read_nodes
 from .._owners import ReleaseName, marked_release, owner_of
 from .._tree import Json, dig
 from .._workloads.engine import WorkloadChange, require_class
@@ -28,7 +28,6 @@ from .._workloads.plan import Intent
 from .._workloads.pods import allocatable_gpus
 from .._workloads.targets import Selection, Target, select
 
-GPU_LABEL = "nvidia.com/gpu.present"
 # Records that the label is ours, so that only ours is ever taken away.
 LABELLED_BY_US = "gpuops.runtime/labelled"
 CHART_NAME = "nvidia-device-plugin"
@@ -97,10 +96,6 @@ def _plan_class(
     return [*(ReleaseChange(run, helm, wish, intent) for wish in wishes.values()), WorkloadChange(run, plain, intent)]
 
 
-def _operator_brings_plugin(client: Client) -> bool:
-    return any(dig(policy, "spec", "devicePlugin", "enabled") is not False for policy in operator_policies(client))
-
-
 def _install(run: Run, helm: Helm, installation: Installation, runtime_class: str) -> None:
     release, with_class = installation.release, {FIELD: runtime_class} if runtime_class else {}
     if runtime_class:
@@ -123,7 +118,7 @@ def ensure_plugin(run: Run, helm: Helm, node_names: Sequence[str], installation:
     elif plugins:
         for change in _plan_class(run, helm, plugins, installation, intent):
             change.apply()
-    elif not _operator_brings_plugin(run.client):
+    elif not operator_runs(operator_policies(run.client), "devicePlugin"):
         _install(run, helm, installation, intent.runtime_class)
     perform(run, labelling)
 

@@ -13,15 +13,19 @@ from .._kube.objects import labels_of, seconds_since
 from .._tree import merged
 from .storage import Revision
 
+ABANDONED_AFTER_SECONDS = 900
+
+
+def age_of(revision: Revision) -> float:
+    modified = labels_of(revision.stored).get("modifiedAt", "")
+    if modified.isdigit():
+        return time.time() - int(modified)
+    return seconds_since(revision.stored["metadata"]["creationTimestamp"])
+
 
 def require_abandoned(revision: Revision, recover: bool, least_age: int) -> None:
     """Refuse unless the lock may be broken. Only its age tells a dead command from a running one."""
-    modified = labels_of(revision.stored).get("modifiedAt", "")
-    age = (
-        time.time() - int(modified)
-        if modified.isdigit()
-        else seconds_since(revision.stored["metadata"]["creationTimestamp"])
-    )
+    age = age_of(revision)
     state = f"{revision.release} has been {revision.status} for {max(age, 0):.0f} s, so a Helm command may be at work."
     if not recover:
         raise Failure(f"{state} If none is, set recover_pending.")

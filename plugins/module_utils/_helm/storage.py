@@ -5,10 +5,12 @@ from __future__ import annotations
 import base64
 import functools
 import gzip
+import itertools
 import json
 import os
 import zlib
-from dataclasses import dataclass
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, replace
 
 from .._errors import Failure
 from .._kube.client import Client
@@ -66,6 +68,12 @@ def _decode(stored: Json) -> Json:
     return record
 
 
+def _without_chart(revision: Revision) -> Revision:
+    """Charts are most of the memory."""
+    record = {**revision.record, "chart": {"metadata": dig(revision.record, "chart", "metadata")}}
+    return replace(revision, stored={}, record=record)
+
+
 class Releases:
     def __init__(self, client: Client) -> None:
         driver = os.environ.get("HELM_DRIVER", "").removesuffix("s")
@@ -85,25 +93,32 @@ class Releases:
         except (KeyError, ValueError, OSError, EOFError, zlib.error):
             raise Failure(f"{ref} is not a readable Helm release record. Repair or delete it.") from None
 
-    def _in_force(self, namespace: str | None, labels: str) -> list[Revision]:
+    def _in_force(
+        self, namespace: str | None, labels: str, only: Container[ReleaseName] | None = None
+    ) -> Iterator[Revision]:
         histories: dict[ReleaseName, list[Json]] = {}
         for listed in self._client.each(self._resource, namespace, labels, metadata_only=True):
             if labels_of(listed).get("version", "").isdigit():
                 release = ReleaseName(listed["metadata"]["namespace"], labels_of(listed).get("name", ""))
-                histories.setdefault(release, []).append(listed)
-        revisions = []
+                if only is None or release in only:
+                    metadata = {key: listed["metadata"][key] for key in ("name", "namespace", "labels")}
+                    histories.setdefault(release, []).append({"metadata": metadata})
         for release, history in histories.items():
             latest, *older = sorted(history, key=lambda listed: int(labels_of(listed)["version"]), reverse=True)
             status = labels_of(latest).get("status")
             if status != "uninstalled":
                 deployed = [listed for listed in older if labels_of(listed).get("status") == "deployed"]
                 needed = [latest] if status == "deployed" else [latest, *deployed[:1]]
-                revisions += [self._fetch(release, listed) for listed in needed]
-        return revisions
+                yield from (self._fetch(release, listed) for listed in needed)
 
     def revisions(self, release: ReleaseName) -> list[Revision]:
         """Return the latest revision, then the last deployed one if that is another. Empty if not installed."""
-        return self._in_force(release.namespace, f"owner=helm,name={release.name}")
+        return list(self._in_force(release.namespace, f"owner=helm,name={release.name}"))
+
+    def latest(self, releases: Container[ReleaseName]) -> Iterator[Revision]:
+        """Yield the latest revision of those of these releases that are installed, one at a time."""
+        for _, revisions in itertools.groupby(self._in_force(None, "owner=helm", releases), lambda each: each.release):
+            yield next(revisions)
 
     def labels(self, release: ReleaseName) -> dict[str, str]:
         """Return the labels of the latest revision, without fetching it. Empty if the release is not installed."""
@@ -118,11 +133,7 @@ class Releases:
     def everything(self) -> list[Revision]:
         """Return those revisions of every installed release."""
         if self._everything is None:
-            self._everything = self._in_force(None, "owner=helm")
-            for revision in self._everything:
-                # The charts are most of the memory, and only the manifests are wanted here.
-                revision.stored = {}
-                revision.record["chart"] = {"metadata": dig(revision.record, "chart", "metadata")}
+            self._everything = list(map(_without_chart, self._in_force(None, "owner=helm")))
         return self._everything
 
     def claimants(self, ref: Ref, marked: ReleaseName | None) -> list[ReleaseName]:

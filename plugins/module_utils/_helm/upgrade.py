@@ -18,7 +18,7 @@ from .chart import ChartSource, read_chart, rebuild
 from .cli import Helm
 from .known_charts import known_chart
 from .manifest import Manifest, Place, changes, listing
-from .pending import unlock
+from .pending import ABANDONED_AFTER_SECONDS, unlock
 from .release_objects import ReleaseObjects
 from .storage import Releases, Revision
 from .values_search import Draft, Search
@@ -42,7 +42,7 @@ RELEASES_OPTION = {
 }
 RECOVERY_OPTIONS = {
     "recover_pending": {"type": "bool", "default": False},
-    "recover_pending_after": {"type": "int", "default": 900},
+    "recover_pending_after": {"type": "int", "default": ABANDONED_AFTER_SECONDS},
 }
 
 

@@ -10,6 +10,7 @@ from .._errors import last_words
 from .._polling import ticks
 from .._tree import Json
 from . import cri
+from .configured import dump
 from .live import Expectation, summarise
 from .runtime import Runtime
 from .system import run, text_of
@@ -44,8 +45,7 @@ class Daemon:
         runtime = self._runtime
         if runtime.method != "edit" or not runtime.binary or not os.path.exists(runtime.config):
             return ""
-        code, output = run(runtime.binary, "--config", runtime.config, "config", "dump")
-        return last_words("\n".join(output.splitlines()[-1:])) or "no reason given" if code else ""
+        return dump(runtime)[1]
 
     def _complaints(self) -> str:
         _, journal = run("journalctl", f"--unit={self._service}", f"--since=@{self._since:.6f}", "--output=cat")

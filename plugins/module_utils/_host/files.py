@@ -45,8 +45,11 @@ def import_patterns(text: str) -> list[str]:
     return [string[1:-1] for string in re.findall(rf"#[^\n]*|{_STRING}", found[1]) if string] if found else []
 
 
-def read_config(root: str) -> dict[str, str | None]:
-    """Return the root and what it imports. None stands for a file that is named but missing."""
+def read_config(root: str, glob_base: str | None = None) -> dict[str, str | None]:
+    """Return the root and what it imports. None stands for a file that is named but missing.
+
+    A relative import starts at the importing file's folder; one with a * at glob_base, if that is given.
+    """
     files: dict[str, str | None] = {}
     queue = [os.path.abspath(root)]
     for path in queue:
@@ -54,7 +57,8 @@ def read_config(root: str) -> dict[str, str | None]:
             continue
         files[path] = read_text(path)
         for pattern in import_patterns(files[path] or ""):
-            whole = os.path.normpath(os.path.join(os.path.dirname(path), pattern))
+            base = glob_base if glob_base and "*" in pattern else os.path.dirname(path)
+            whole = os.path.normpath(os.path.join(base, pattern))
             queue.extend(_matches(whole) if "*" in pattern else [whole])
     return files
 

@@ -12,9 +12,19 @@ from .system import link_target, run, text_of, which
 
 _NVIDIA = "0x10de"
 _DISPLAY_CLASSES = ("0x0300", "0x0302")
+_BRIDGE_CLASS = "0x0680"
+_TOOLKIT_CONFIG = "/etc/nvidia-container-runtime/config.toml"
 # WSL and Tegra have their GPUs elsewhere than on the PCI bus, under other drivers.
 _OTHER_PLATFORMS = ("/dev/dxg", "/etc/nv_tegra_release")
 _VERSION = r"(\d+\.\d+(?:\.\d+)?)"
+
+
+def _pci_devices(*classes: str) -> list[Path]:
+    return [
+        device
+        for device in sorted(Path("/sys/bus/pci/devices").glob("*"))
+        if text_of(device / "vendor").strip() == _NVIDIA and text_of(device / "class").startswith(classes)
+    ]
 
 
 def gpus() -> list[Json]:
@@ -24,9 +34,27 @@ def gpus() -> list[Json]:
             "device_id": text_of(device / "device").strip(),
             "driver": os.path.basename(link_target(device / "driver")) or None,
         }
-        for device in sorted(Path("/sys/bus/pci/devices").glob("*"))
-        if text_of(device / "vendor").strip() == _NVIDIA and text_of(device / "class").startswith(_DISPLAY_CLASSES)
+        for device in _pci_devices(*_DISPLAY_CLASSES)
     ]
+
+
+def fabric() -> Json:
+    # Old nForce chipsets have the same vendor and class, but not the GPU driver.
+    switches = [each for each in _pci_devices(_BRIDGE_CLASS) if "nvidia" in link_target(each / "driver")]
+    running = bool(switches) and any(
+        # The kernel cuts a process's name at 15 characters. The GPU Operator runs it in a container.
+        text_of(path).startswith("nv-fabricmanage")
+        for path in Path("/proc").glob("[0-9]*/comm")
+    )
+    return {"switches": len(switches), "manager_running": running}
+
+
+def unlinked_devices() -> list[str]:
+    """Return the device files that have no link in /dev/char, where systemd looks for them."""
+    numbers = {str(path): path.stat().st_rdev for path in Path("/dev").glob("nvidia*") if path.is_char_device()}
+    return sorted(
+        path for path, each in numbers.items() if not os.path.exists(f"/dev/char/{os.major(each)}:{os.minor(each)}")
+    )
 
 
 def _library_version() -> str | None:
@@ -65,10 +93,23 @@ def driver(cards: list[Json]) -> Json:
     return {"kernel_version": kernel, "library_version": library, "status": status, "advice": advice}
 
 
+def injection_settings(config: str) -> Json:
+    def setting(key: str, default: str) -> str:
+        found = re.search(rf"""(?m)^\s*["']?{key}["']?\s*=\s*["']?([\w-]+)""", config)
+        return found[1] if found else default
+
+    return {
+        "mode": setting("mode", "auto"),
+        "accepts_envvar": setting("accept-nvidia-visible-devices-envvar-when-unprivileged", "true") == "true",
+        "accepts_volume_mounts": setting("accept-nvidia-visible-devices-as-volume-mounts", "false") == "true",
+    }
+
+
 def toolkit() -> Json:
     runtime = which("nvidia-container-runtime")
     found = re.search(rf"Runtime version {_VERSION}", run(runtime, "--version")[1]) if runtime else None
-    return {"runtime": runtime, "version": found[1] if found else None, "packages": installed_versions()}
+    installed = {"runtime": runtime, "version": found[1] if found else None, "packages": installed_versions()}
+    return {**installed, **injection_settings(text_of(_TOOLKIT_CONFIG))}
 
 
 def cdi_specs() -> list[Json]:

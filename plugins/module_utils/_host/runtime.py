@@ -10,10 +10,12 @@ import re
 import socket
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from .._tree import Json
 from . import cri
 from .distributions import BUNDLED, K0S_MANAGED, KUBEADM, Distribution
+from .files import read_config
 from .system import (
     Unit,
     arguments_of,
@@ -91,11 +93,19 @@ class Runtime:
     unit: Unit | None
     # Why the collection must not touch it, if so.
     hands_off: str = ""
+    working_folder: str = "/"
 
+    @cached_property
     def version(self) -> str | None:
         code, banner = run(self.binary, "--version") if self.binary else (1, "")
         found = None if code else re.search(r"\sv?(\d+\.\d+\.\d+)", banner)
         return found[1] if found else None
+
+    def config_files(self) -> dict[str, str | None]:
+        release = tuple(map(int, (self.version or "2").split(".")))
+        # These look for a relative glob in their working folder.
+        is_old = release < (1, 6, 29) or (1, 7) <= release < (1, 7, 16)
+        return read_config(self.config, self.working_folder if is_old else None)
 
 
 def find_node() -> Node:
@@ -141,7 +151,7 @@ def _standalone(node: Node, endpoint: str, options: Json) -> Runtime:
     folder = link_target(f"/proc/{pid}/cwd") if pid else "/"
     config = options.get("config_path") or os.path.join(folder, flag(arguments, "--config", "-c") or KUBEADM.config)
     binary = options.get("containerd_binary") or started or which("containerd")
-    return Runtime(node, "edit", endpoint, config, binary, unit, _hands_off(endpoint))
+    return Runtime(node, "edit", endpoint, config, binary, unit, _hands_off(endpoint), folder or "/")
 
 
 def find_runtime(options: Json) -> Runtime:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from .._errors import Failure
 from .._tree import Json
 from . import cri
 from .distributions import DETECTED_HANDLERS, K0S_DROP_IN, KUBEADM
@@ -28,7 +27,7 @@ def default_runtime_file(runtime: Runtime) -> str:
 def editable_files(runtime: Runtime) -> dict[str, str | None]:
     if runtime.method == "detect":
         return {default_runtime_file(runtime): read_text(default_runtime_file(runtime))}
-    return read_config(K0S_DROP_IN if runtime.method == "drop-in" else runtime.config)
+    return read_config(K0S_DROP_IN) if runtime.method == "drop-in" else runtime.config_files()
 
 
 def live_state(runtime: Runtime) -> tuple[Json | None, str]:
@@ -40,7 +39,7 @@ def live_state(runtime: Runtime) -> tuple[Json | None, str]:
 
 
 def orphans(runtime: Runtime) -> list[str]:
-    loaded = list(read_config(runtime.config))
+    loaded = list(runtime.config_files())
     folders = [os.path.dirname(runtime.config)]
     if runtime.node.distribution is not KUBEADM:
         folders.append(os.path.dirname(KUBEADM.config))
@@ -60,29 +59,12 @@ def _executables(named: Sequence[str]) -> list[str]:
     return [path for path in (*usual, *DETECTED_HANDLERS.values(), *named) if which(path)]
 
 
-def _template(runtime: Runtime) -> Json | None:
+def template(runtime: Runtime) -> Json | None:
     for name in _TEMPLATES if runtime.method == "detect" else ():
         path = os.path.join(os.path.dirname(runtime.config), name)
         if (text := read_text(path)) is not None:
             return {"path": path, "text": text}
     return None
-
-
-def public_facts(runtime: Runtime) -> Json:
-    live, cri_error = live_state(runtime)
-    facts: Json = {
-        "version": runtime.version(),
-        "socket": runtime.socket,
-        "service": runtime.unit and runtime.unit.name,
-        "live": live,
-        "hands_off": runtime.hands_off,
-        "errors": [cri_error] if cri_error else [],
-    }
-    try:
-        files = [path for path, text in read_config(runtime.config).items() if text is not None]
-        return {**facts, "config_files": files, "orphans": orphans(runtime)}
-    except Failure as error:
-        return {**facts, "config_files": [], "orphans": [], "errors": [*facts["errors"], str(error)]}
 
 
 def survey(runtime: Runtime, state_dir: str, binaries: Sequence[str]) -> Json:
@@ -100,10 +82,10 @@ def survey(runtime: Runtime, state_dir: str, binaries: Sequence[str]) -> Json:
     live, cri_error = live_state(runtime)
     return {
         **facts,
-        "version": runtime.version(),
+        "version": runtime.version,
         "files": list(editable_files(runtime).items()),
         "journal": [journal_path(state_dir), read_text(journal_path(state_dir))],
-        "template": _template(runtime),
+        "template": template(runtime),
         "default_setting": runtime.node.setting("default-runtime"),
         "default_without_ours": runtime.node.setting("default-runtime", ignoring=default_runtime_file(runtime)),
         "live": live,

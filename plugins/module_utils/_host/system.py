@@ -18,7 +18,7 @@ def which(program: str) -> str | None:
     return shutil.which(program, path=os.pathsep.join([*SEARCH_PATH, os.environ.get("PATH", "")]))
 
 
-def run(*command: str, timeout: float = 30, **variables: str) -> tuple[int, str]:
+def run(*command: str, timeout: float = 30, cwd: str | None = None, **variables: str) -> tuple[int, str]:
     """Return the exit status and all the output. A program that is missing or hangs gives a failure."""
     try:
         result = subprocess.run(
@@ -28,6 +28,7 @@ def run(*command: str, timeout: float = 30, **variables: str) -> tuple[int, str]
             stderr=subprocess.STDOUT,
             env={**os.environ, "LC_ALL": "C", **variables},
             timeout=timeout,
+            cwd=cwd,
             check=False,
         )
     except subprocess.TimeoutExpired:

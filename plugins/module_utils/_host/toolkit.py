@@ -81,7 +81,7 @@ def lists_repository(source: str, url: str) -> bool:
 
 
 def _manage(*command: str) -> None:
-    code, output = run(*command, timeout=_LONGEST_RUN_SECONDS, **_QUIET)
+    code, output = run(*command, timeout=_LONGEST_RUN_SECONDS, cwd=None, **_QUIET)
     if code:
         errors = [
             line for line in output.splitlines() if re.match(r"(?i)e:|err|problem|no match|no provider|dpkg:", line)

@@ -81,6 +81,16 @@ def is_terminating(live: Json) -> bool:
     return "deletionTimestamp" in live["metadata"]
 
 
+def is_finished(live: Json) -> bool:
+    ended = any(condition_of(live, name).get("status") == "True" for name in ("Complete", "Completed", "Failed"))
+    ran = live["kind"] in ("Job", "JobSet", "TrainJob") and ended
+    return (
+        ran
+        or (live["kind"] == "Pod" and dig(live, "status", "phase") in ("Succeeded", "Failed"))
+        or is_terminating(live)
+    )
+
+
 def seconds_since(timestamp: str) -> float:
     moment = datetime.strptime(timestamp, "%Y-%m-%dT%H:%M:%SZ").replace(tzinfo=timezone.utc)
     return (datetime.now(timezone.utc) - moment).total_seconds()

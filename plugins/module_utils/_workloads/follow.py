@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 from .._errors import Failure, some
 from .._kube.client import Client
-from .._kube.objects import NODES, PODS, REPLICA_SETS, Ref, controller_of, is_ready, is_terminating, labels_of
+from .._kube.objects import NODES, PODS, REPLICA_SETS, Ref, controller_of, is_ready, is_terminating
 from .._kube.steps import Run, Step
 from .._kube.transport import ApiError
 from .._polling import ticks
 from .._tree import Json, dig
 from .gpu_use import requests_nvidia
-from .pods import free_gpus, last_event, why_not_ready
+from .pods import deployment_of, free_gpus, last_event, why_not_ready
 from .rollout import Progress, Rollout
 from .targets import UNFINISHED
 
@@ -47,11 +47,6 @@ def _progress(client: Client, rollout: Rollout, fresh: bool = True) -> Progress:
     return rollout.progress(live, list(client.each(PODS, rollout.ref.namespace, rollout.selector, UNFINISHED)))
 
 
-def _deployment_of(pod: Json) -> str | None:
-    owner, suffix = dig(controller_of(pod), "name", default=""), f"-{labels_of(pod).get('pod-template-hash')}"
-    return owner.removesuffix(suffix) if owner.endswith(suffix) else None
-
-
 class _Follower:
     def __init__(self, run: Run, rollout: Rollout, patience: Patience) -> None:
         self.rollout = rollout
@@ -74,7 +69,7 @@ class _Follower:
         return sum(is_ready(each) and not is_terminating(each) for each in siblings)
 
     def _has_successor(self, pod: Json) -> bool:
-        return _deployment_of(pod) in {_deployment_of(new) for new in self.progress.new} - {None}
+        return deployment_of(pod) in {deployment_of(new) for new in self.progress.new} - {None}
 
     def _clear_idle(self) -> None:
         reason = "an old pod that served nothing was in the rollout's way"

@@ -41,6 +41,10 @@ class Slot:
     runtime_class: str | None
     use: GpuUse
 
+    @property
+    def lacks_class(self) -> bool:
+        return self.use.nvidia and not self.runtime_class
+
 
 def no_lookup(_group: str, _kind: str, _name: str | None, _namespace: str | None) -> None:
     """Stands for the cluster where there is only a manifest."""

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 
 from .._errors import last_words
 from .._kube.client import Client
-from .._kube.objects import EVENTS, PODS, condition_of
+from .._kube.objects import EVENTS, PODS, condition_of, controller_of, labels_of
 from .._kube.transport import ApiError
 from .._tree import Json, dig
 from .gpu_use import NVIDIA_RESOURCE
@@ -23,14 +24,22 @@ def allocatable_gpus(node: Json) -> dict[str, int]:
     return {name: count for name, count in _gpu_counts(dig(node, "status", "allocatable", default={})).items() if count}
 
 
+def gpus_of(pod: Json) -> Counter[str]:
+    limits = (dig(container, "resources", "limits", default={}) for container in pod["spec"]["containers"])
+    return sum((Counter(_gpu_counts(each)) for each in limits), Counter())
+
+
 def free_gpus(node: Json, unfinished_pods: Iterable[Json]) -> dict[str, int]:
-    free = allocatable_gpus(node)
+    free = Counter(allocatable_gpus(node))
     for pod in unfinished_pods:
         if pod["spec"].get("nodeName") == node["metadata"]["name"]:
-            for container in pod["spec"]["containers"]:
-                for name, count in _gpu_counts(dig(container, "resources", "limits", default={})).items():
-                    free[name] = free.get(name, 0) - count
-    return {name: count for name, count in free.items() if count > 0}
+            free -= gpus_of(pod)
+    return dict(free)
+
+
+def deployment_of(pod: Json) -> str | None:
+    owner, suffix = dig(controller_of(pod), "name", default=""), f"-{labels_of(pod).get('pod-template-hash')}"
+    return owner.removesuffix(suffix) if owner.endswith(suffix) else None
 
 
 def waits_for_gpu(pod: Json) -> bool:

@@ -21,7 +21,7 @@ KINDS_OPTION = {"type": "list", "elements": "str"}
 TARGET_OPTIONS = {"kinds": {**KINDS_OPTION, "aliases": ["kind"]}, **SELECTION_OPTIONS}
 TARGETS_OPTION = {"type": "list", "elements": "dict", "options": TARGET_OPTIONS}
 UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
-_DEEPEST_OWNERSHIP = 8
+DEEPEST_OWNERSHIP = 8
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def _filter(expression: str | None) -> Callable[[Json], bool]:
 def top_owner(client: Client, target: Target, table: Sequence[Kind]) -> Target:
     """Climb to the highest controller of a known kind."""
     live = target.live
-    for _ in range(_DEEPEST_OWNERSHIP):
+    for _ in range(DEEPEST_OWNERSHIP):
         controller = controller_of(live)
         if not controller or not (kind_of(controller, table) or controller["kind"] == "ReplicaSet"):
             break

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-import re
 
 from ...module_utils._errors import Failure, some
+from ...module_utils._host.configured import template_fault
 from ...module_utils._host.distributions import DETECTED_HANDLERS
 from ...module_utils._host.live import Expectation
 from ...module_utils._tree import Json, dig
@@ -29,21 +29,8 @@ def _check_detectable(handler: Handler, host: Json) -> None:
 
 def _check_template(name: str, host: Json) -> None:
     """Refuse a restart that cannot help, or that would stop containerd."""
-    if not host["template"]:
-        return
-    path, text = host["template"]["path"], re.sub(r"(?m)^\s*#.*", "", host["template"]["text"])
-    has_base = re.search(r'\{\{-?\s*template\s+"base"', text)
-    declares = re.search(rf"""runtimes\.["']?{name}["']?\s*[\].]""", text)
-    if has_base and declares and "ExtraRuntimes" not in text:
-        raise Failure(
-            f"{path} declares the handler {name}, which {host['distribution']} adds too once it finds the runtime. "
-            "containerd would not start with both. Remove that table from the template."
-        )
-    if not (has_base or declares or "ExtraRuntimes" in text):
-        raise Failure(
-            f"{path} replaces the generated config and leaves out detected runtimes. "
-            'Begin it with {{ template "base" . }} and keep only your additions, or delete it.'
-        )
+    if host["template"] and (fault := template_fault(host["template"]["path"], host["template"]["text"], name)):
+        raise Failure(fault)
 
 
 def present(request: Request, host: Json) -> Plan:

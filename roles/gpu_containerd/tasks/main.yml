@@ -19,4 +19,4 @@
         handler: "{{ gpu_containerd_handler if gpu_containerd_state == 'present' else omit }}"
         wait: true
         wait_timeout: "{{ gpu_containerd_wait_timeout }}"
-      when: gpu_containerd_wait
+      when: gpu_containerd_wait | bool

@@ -8,7 +8,7 @@
   ansible.builtin.fail:
     msg: "{{ ansible_facts.gpu_host.driver.advice }}"
   when:
-    - gpu_toolkit_state == 'present' and gpu_toolkit_check_driver
+    - gpu_toolkit_state == 'present' and gpu_toolkit_check_driver | bool
     - ansible_facts.gpu_host.driver.status != 'ok'
     - not ansible_facts.gpu_host.containerd.hands_off
 
@@ -20,5 +20,5 @@
     upgrade: "{{ gpu_toolkit_upgrade }}"
     repository_url: "{{ gpu_toolkit_repository_url }}"
     key_url: "{{ gpu_toolkit_key_url | default(omit) }}"
-  when: gpu_toolkit_install
+  when: gpu_toolkit_install | bool
   register: gpu_toolkit_result

@@ -3,6 +3,7 @@ gpu_workloads_state: present
 gpu_workloads_runtime_class: "{{ gpu_runtime_class | default('nvidia') }}"
 gpu_workloads_releases: []
 gpu_workloads_resources: []
+gpu_workloads_files: []
 gpu_workloads_discover: false
 gpu_workloads_extra_kinds: []
 gpu_workloads_helm_binary: "{{ gpu_helm_binary | default('') }}"

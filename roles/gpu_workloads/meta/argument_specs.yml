@@ -9,7 +9,8 @@ argument_specs:
       - Runs once, on the controller. Give connection options with C(module_defaults) on C(group/gpuops.runtime.k8s).
     options:
       gpu_workloads_state:
-        description: V(absent) takes the class off everything that this collection gave it to, listed or not.
+        description: V(absent) takes the class off everything that this collection gave it to, listed or not, and out
+          of the listed files.
         type: str
         choices: [present, absent]
         default: present
@@ -26,6 +27,14 @@ argument_specs:
       gpu_workloads_resources:
         description:
           - Other workloads, each selected by any of C(kind), C(name), C(namespace), C(label_selectors) and C(where).
+        type: list
+        elements: dict
+        default: []
+      gpu_workloads_files:
+        description:
+          - Source files to edit, each with the options of M(gpuops.runtime.helm_values_runtime), such as C(path) and
+            C(releases). A relative path starts at the current folder.
+          - A file is on the controller, unless C(host) names the inventory host that has it. There it is edited as root.
         type: list
         elements: dict
         default: []

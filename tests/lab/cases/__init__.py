@@ -1,13 +1,16 @@
 """Faults to plant in the kind cluster, and what must hold before and after their repair."""
 
+from .faults import Faults
 from .fresh_nodes import FreshNodes
 from .helm_values import HelmValues
 from .inferenceservice import InferenceService
 from .installed import Installed
 from .node_safety import NodeSafety
+from .opentofu import OpenTofu
 from .ownership import Ownership
 from .rollouts import Rollouts
 
 CASES = {
-    case.name: case for case in (FreshNodes, HelmValues, Ownership, InferenceService, Installed, NodeSafety, Rollouts)
+    case.name: case
+    for case in (FreshNodes, HelmValues, Ownership, InferenceService, Installed, NodeSafety, Rollouts, OpenTofu, Faults)
 }

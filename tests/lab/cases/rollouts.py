@@ -50,7 +50,9 @@ class Rollouts(Case):
         site = self.site
         serving = site.running_pod("ollama")["metadata"]["uid"]
         assert "Downtime: no GPU is free" in site.play("setup", "--check")
-        output = site.play("setup", fails=True, gpu_workloads_wait_timeout=3600)
+        output = site.play(
+            "setup", "-e", "gpu_workloads_unblock_rollout=false", fails=True, gpu_workloads_wait_timeout=3600
+        )
         assert "Deployment ai/ollama is deadlocked" in output and "unblock_rollout" in output, output
         assert serving in [pod["metadata"]["uid"] for pod in site.pods("ollama")]
         site.play(

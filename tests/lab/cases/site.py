@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -18,6 +19,8 @@ _HANDLER = """
 """
 _RESET = f"""
 rm -rf /var/lib/gpuops-runtime /usr/local/sbin/systemctl
+dpkg --purge libnvidia-container1 libnvidia-container-tools nvidia-container-toolkit-base nvidia-container-toolkit
+find /etc/apt -name 'gpuops-*' -delete
 install /kind/gpu/nvidia-container-runtime /usr/bin/
 if ! cmp --silent /kind/containerd.toml {CONFIG}; then
   cp /kind/containerd.toml {CONFIG}
@@ -70,8 +73,8 @@ class Site:
         playbook.write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}]))
         return self.play(playbook, fails=fails)
 
-    def show(self, name):
-        subprocess.run(self.playbook_command(name), stdin=subprocess.DEVNULL, check=True)
+    def show(self, name, **variables):
+        subprocess.run(self.playbook_command(name, **variables), stdin=subprocess.DEVNULL, check=True)
 
     def add_handler_by_hand(self, host):
         self.shell(host, f"cat >>{CONFIG} <<'END'{_HANDLER}END\nsystemctl restart containerd")
@@ -116,6 +119,7 @@ class Site:
     def reset(self):
         """Return to a cluster whose nodes have a GPU, its driver and the toolkit, and nothing more."""
         self.namespace("kube-system").helm("uninstall", "rke2-runtimeclasses")
+        shutil.rmtree(self.scratch / "group_vars", ignore_errors=True)
         spaces = ("ai", "gpu-system", "nvidia-device-plugin")
         self.kube("delete", "namespace", *spaces, "--ignore-not-found")
         self.kube("delete", "runtimeclass,pv", "--all")

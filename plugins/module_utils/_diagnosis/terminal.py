@@ -1,0 +1,59 @@
+"""The report as lines that stay readable in a list under Ansible's default callback."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator
+
+from .._errors import some
+from .findings import one_line
+from .outline import TITLES, Problem, blind_spots, problems, verdict
+from .report import Report
+
+_WIDTH = 106
+_MOST_CASES = 3
+_WORDS = {"broken": "BROKEN", "unknown": "?", "no-gpu": "-"}
+
+
+def _wrapped(text: str, first: str = "   ") -> list[str]:
+    # The callback would put a backslash before each double quote.
+    return textwrap.wrap(
+        text.replace('"', "'"),
+        _WIDTH,
+        initial_indent=first,
+        subsequent_indent=" " * len(first),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _grid(report: Report) -> Iterator[str]:
+    table = [["Nodes", *TITLES.values()]]
+    for row in report.grid:
+        names = one_line(some(row["nodes"], limit=2 if len("".join(row["nodes"][:2])) < 24 else 1))
+        table.append([names, *(_WORDS.get(state, state) for state in row["links"].values())])
+    widths = [max(map(len, column)) for column in zip(*table)]
+    for cells in table:
+        yield "  ".join(cell.ljust(width) for cell, width in zip(cells, widths)).rstrip()
+
+
+def _problem(number: int, problem: Problem) -> Iterator[str]:
+    yield f"{number}. {problem.id} ({problem.severity})"
+    cases = list(problem.cases.items())
+    for (evidence, fix), subjects in cases[:_MOST_CASES]:
+        yield from _wrapped(f"{some(subjects, limit=3)}: {evidence}")
+        yield from (f"     {line}" for line in fix.splitlines())
+    if rest := [subject for _, subjects in cases[_MOST_CASES:] for subject in subjects]:
+        yield from _wrapped(f"Also {some(rest, limit=3)}. The JSON and HTML reports have them all.")
+    if problem.consequences:
+        yield from _wrapped(problem.leads_to, "   Leads to ")
+
+
+def summary(report: Report) -> list[str]:
+    lines = [verdict(report), *(["", *_grid(report)] if report.grid else [])]
+    for number, problem in enumerate(problems(report), 1):
+        lines += ["", *_problem(number, problem)]
+    if spots := blind_spots(report):
+        lines += ["", "Not seen:", *(line for spot in spots[:8] for line in _wrapped(spot, " - "))]
+        lines += [f" - and {len(spots) - 8} more"] if len(spots) > 8 else []
+    return lines

@@ -1,0 +1,87 @@
+"""What containerd's next start would load, as far as a host without a TOML parser can tell."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from .._errors import last_words
+from .._tree import Json
+from .runtime import Runtime
+from .system import run
+
+_CRI_TABLE = r"""\[plugins\.["']io\.containerd\.(?:grpc\.v1\.cri|cri\.v1\.runtime)["']\.containerd"""
+_HANDLER_TABLE = re.compile(rf"""{_CRI_TABLE}\.runtimes\.["']?([^."'\]]+)["']?(\.options)?\]""")
+
+
+def _without_comments(text: str) -> str:
+    return re.sub(r"(?m)^\s*#.*", "", text)
+
+
+def dump(runtime: Runtime) -> tuple[str, str]:
+    """Return the config as containerd prints it, passwords included, and why it was rejected if it was."""
+    # In 2.0.0 to 2.0.5, dump leaves out the handlers of a version 2 file.
+    verb = "migrate" if re.fullmatch(r"2\.0\.[0-5]", runtime.version or "") else "dump"
+    code, output = run(str(runtime.binary), "--config", runtime.config, "config", verb, cwd=runtime.working_folder)
+    return ("", last_words("\n".join(output.splitlines()[-1:])) or "no reason given") if code else (output, "")
+
+
+def parse_dump(text: str) -> Json:
+    """A dump has one key or table header on each line, whatever the files look like."""
+    handlers: dict[str, str] = {}
+    found: Json = {"handlers": handlers, "default": None, "cri_disabled": False}
+    table = None
+    for line in map(str.strip, text.splitlines()):
+        key, _, value = line.partition(" = ")
+        if line.startswith("["):
+            table = _HANDLER_TABLE.fullmatch(line)
+            if table:
+                handlers.setdefault(table[1], "")
+        elif table and table[2] and key.lower() == "binaryname":
+            handlers[table[1]] = value[1:-1] or handlers[table[1]]
+        elif key == "default_runtime_name":
+            found["default"] = value[1:-1]
+        elif key == "disabled_plugins":
+            found["cri_disabled"] = bool(re.search(r"""["'.]cri["'.]""", value))
+    return found
+
+
+def describe_file(path: str, text: str) -> Json:
+    text = _without_comments(text.lstrip("\ufeff"))
+    version = re.search(r"(?m)^\s*version\s*=\s*(\d+)", re.split(r"(?m)^\s*\[", text, maxsplit=1)[0])
+    names = re.findall(r"""runtimes["']?\s*\.\s*["']?([\w-]+)""", text)
+    return {"path": path, "version": version and int(version[1]), "mentions": sorted(set(names))}
+
+
+def template_fault(path: str, text: str, handler: str) -> str:
+    """Say why a restart of k3s or RKE2 with this template would not give the handler."""
+    text = _without_comments(text)
+    has_base = re.search(r'\{\{-?\s*template\s+"base"', text)
+    declares = re.search(rf"""runtimes\.["']?{handler}["']?\s*[\].]""", text)
+    if has_base and declares and "ExtraRuntimes" not in text:
+        return (
+            f"{path} declares the handler {handler}, which is added a second time once the runtime is detected. "
+            "containerd would not start with both. Remove that table from the template."
+        )
+    if not (has_base or declares or "ExtraRuntimes" in text):
+        return (
+            f"{path} replaces the generated config and leaves out detected runtimes. "
+            'Begin it with {{ template "base" . }} and keep only your additions, or delete it.'
+        )
+    return ""
+
+
+def configured(runtime: Runtime, files: dict[str, str | None]) -> tuple[Json | None, str]:
+    """Return the handlers that the files give, if that can be told, and why the files cannot be loaded."""
+    if missing := [path for path, text in list(files.items())[1:] if text is None]:
+        return None, f"it imports {missing[0]}, which does not exist"
+    # MicroK8s's file has placeholders, which only its own start script fills.
+    if not (runtime.version and os.path.exists(runtime.config)) or runtime.node.distribution.name == "microk8s":
+        return None, ""
+    text, rejection = dump(runtime)
+    if rejection:
+        return None, rejection
+    found = parse_dump(text)
+    if found["handlers"] and found["default"] not in found["handlers"]:
+        return found, f"its default handler, {found['default']}, is not declared"
+    return found, ""

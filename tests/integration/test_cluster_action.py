@@ -1,0 +1,40 @@
+"""A cluster module behaves the same inside Ansible's worker as in a process of its own."""
+
+import base64
+import sys
+
+import pytest
+
+from support.running import run_play
+
+PLACES = {"in the worker": sys.executable, "in its own process": f"/usr/bin/env {sys.executable}"}
+
+
+def inventory(interpreter):
+    return {"all": {"hosts": {"here": {"ansible_connection": "local", "ansible_python_interpreter": interpreter}}}}
+
+
+@pytest.mark.parametrize("interpreter", PLACES.values(), ids=PLACES)
+def test_options_environment_and_credentials(cluster, tmp_path, interpreter):
+    server, name = cluster.server, cluster.namespace
+    files = {"client-certificate-data": "client.crt", "client-key-data": "client.key"}
+    embedded = {key: base64.b64encode((server.folder / file).read_bytes()).decode() for key, file in files.items()}
+    create = {"gpuops.runtime.runtimeclass": {"name": name}, "environment": {"KUBECONFIG": server.kubeconfig}}
+    inline = {"gpuops.runtime.runtimeclass": {"name": name, "kubeconfig": server.config(**embedded)}, "loop": [1, 2]}
+    wrong = {"gpuops.runtime.runtimeclass": {"name": name, "classes": []}}
+    environment = cluster.environment | {"KUBECONFIG": str(tmp_path / "none"), "TMPDIR": str(tmp_path)}
+    tasks = [create | {"check_mode": True}, create, inline, wrong]
+    checked, created, again, refused = run_play(inventory(interpreter), tasks, "-vvv", environment=environment)
+    assert checked["changed"] and created["changed"] and checked["diff"] == created["diff"]
+    assert [item["objects"][0]["action"] for item in again["results"]] == ["unchanged"] * 2
+    refused.expect(fails="mutually exclusive")
+    assert ("AnsiballZ_runtimeclass" in created.output) == (interpreter != sys.executable)
+    assert embedded["client-key-data"][100:160] not in created.output
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"PRIVATE KEY" in path.read_bytes()]
+
+
+def test_a_missing_library_says_what_to_install_and_where(cluster):
+    # Without site-packages, that Python has none of the libraries.
+    task = {"gpuops.runtime.runtimeclass": {"name": "nvidia"}}
+    (result,) = run_play(inventory(f"{sys.executable} -S"), [task], environment=cluster.environment)
+    assert sys.executable in result.expect(fails="requirements.txt")["msg"]

@@ -1,0 +1,81 @@
+"""The facts of a healthy cluster of one GPU node, and ways to spoil them."""
+
+from dataclasses import replace
+
+from ansible_collections.gpuops.runtime.plugins.module_utils._diagnosis.facts import (
+    Facts,
+    Node,
+    Pod,
+    Release,
+    RuntimeClass,
+    Workload,
+)
+from ansible_collections.gpuops.runtime.plugins.module_utils._owners import Owner, ReleaseName
+from ansible_collections.gpuops.runtime.plugins.module_utils._tree import merged
+
+from .hosts import CONFIG, RUNTIME
+
+RUNC = {"binary": "", "systemd_cgroup": True}
+NVIDIA = {"binary": RUNTIME, "systemd_cgroup": True}
+HOST = {
+    "node_name": "gpu-1",
+    "distribution": "kubeadm",
+    "driver": {"status": "ok", "advice": "", "kernel_version": "580.95.05"},
+    "toolkit": {"runtime": RUNTIME, "version": "1.20.0", "mode": "auto", "accepts_envvar": True},
+    "containerd": {
+        "service": "containerd",
+        "live": {"default": "runc", "cdi": True, "handlers": {"runc": RUNC, "nvidia": NVIDIA}},
+        "configured": {"handlers": {"runc": "", "nvidia": RUNTIME}},
+        "config_files": [CONFIG],
+        "files": [{"path": CONFIG, "version": 2, "mentions": ["nvidia", "runc"]}],
+    },
+}
+RELEASE = ReleaseName("ai", "ollama")
+NODE = Node("gpu-1", HOST, in_cluster=True, marked=True, allocatable=1, reported_handlers=["nvidia", "runc"])
+POD = Pod("ollama-a-1", "gpu-1", "nvidia", gpus=1, ready=True, deployment="ollama", template="a")
+SERVER = Workload("Deployment", "ai", "ollama", ["nvidia"], [POD], "Deployment.apps")
+SERVER = replace(SERVER, release=RELEASE, owner=Owner("helm", str(RELEASE), "change its values"))
+PLUGIN = Workload("DaemonSet", "gpu", "plugin", ["nvidia"], [Pod("plugin-1", "gpu-1", "nvidia")], "DaemonSet.apps")
+PLUGIN = replace(PLUGIN, is_plugin=True, strategies=frozenset({"envvar"}))
+HEALTHY = Facts(
+    "nvidia", [NODE], {"nvidia": RuntimeClass("nvidia")}, [PLUGIN], [SERVER], {RELEASE: Release("deployed")}
+)
+
+
+def _without_nulls(value):
+    if not isinstance(value, dict):
+        return value
+    return {key: _without_nulls(child) for key, child in value.items() if child is not None}
+
+
+def node(facts=HEALTHY, **changes):
+    return replace(facts, nodes=[replace(facts.nodes[0], **changes)])
+
+
+def host(facts=HEALTHY, **changes):
+    """Merge changes into the host's facts. None removes a key."""
+    return node(facts, host=_without_nulls(merged(facts.nodes[0].host, changes)))
+
+
+def containerd(facts=HEALTHY, **changes):
+    return host(facts, containerd=changes)
+
+
+def server(facts=HEALTHY, **changes):
+    return replace(facts, workloads=[replace(facts.workloads[0], **changes)])
+
+
+def plugin(facts=HEALTHY, **changes):
+    return replace(facts, plugins=[replace(facts.plugins[0], **changes)])
+
+
+def release(facts=HEALTHY, status="deployed", **more):
+    return replace(facts, releases={RELEASE: Release(status, **more)})
+
+
+def classes(facts=HEALTHY, **by_name):
+    return replace(facts, classes=by_name)
+
+
+def classless(workload):
+    return replace(workload, classes=[None], pods=[replace(pod, runtime_class=None) for pod in workload.pods])

@@ -1,0 +1,221 @@
+import shlex
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ansible_collections.gpuops.runtime.plugins.module_utils._diagnosis.commands import Commands
+from ansible_collections.gpuops.runtime.plugins.module_utils._diagnosis.facts import Node, Pod, RuntimeClass, Unseen
+from ansible_collections.gpuops.runtime.plugins.module_utils._diagnosis.findings import CATALOGUE
+from ansible_collections.gpuops.runtime.plugins.module_utils._diagnosis.page import page
+from ansible_collections.gpuops.runtime.plugins.module_utils._diagnosis.report import diagnose
+from ansible_collections.gpuops.runtime.plugins.module_utils._diagnosis.terminal import summary
+from ansible_collections.gpuops.runtime.plugins.module_utils._owners import Owner, ReleaseName
+from lab.cache import CHECKOUT
+from support.facts import (
+    CONFIG,
+    HEALTHY,
+    NODE,
+    PLUGIN,
+    POD,
+    RELEASE,
+    SERVER,
+    classes,
+    classless,
+    containerd,
+    host,
+    node,
+    plugin,
+    release,
+    server,
+)
+
+NOT_LOADED = containerd(live={"handlers": {"nvidia": None}})
+SHADOWED = containerd(NOT_LOADED, configured={"handlers": {"nvidia": None}})
+NO_HANDLER = containerd(SHADOWED, files=[{"path": CONFIG, "version": 2, "mentions": ["runc"]}])
+STARVED = node(allocatable=0)
+CLASSLESS = replace(HEALTHY, workloads=[classless(SERVER)])
+NO_CLASS_ANYWHERE = replace(classes(CLASSLESS), plugins=[classless(PLUGIN)])
+CLUSTER_ONLY = node(host=None)
+WAITING = Pod("ollama-b-1", runtime_class="nvidia", gpus=1, waits_for_gpu=True, deployment="ollama", template="b")
+SPEC = {"path": "/etc/cdi/nvidia.yaml", "kind": "nvidia.com/gpu", "missing_paths": []}
+BY_MOUNTS = plugin(strategies=frozenset({"volume-mounts"}))
+UNLINKED = host(unlinked_devices=["/dev/nvidia0"])
+CDI, NRI = {"spec": {"cdi": {"enabled": True}}}, {"spec": {"cdi": {"enabled": True, "nriPluginEnabled": True}}}
+
+
+def with_import(facts, version):
+    files = facts.nodes[0].host["containerd"]["files"]
+    return containerd(
+        facts, files=[*files, {"path": "/etc/containerd/conf.d/a.toml", "version": version, "mentions": []}]
+    )
+
+
+# For each id: facts whose first root cause it is, and a near miss.
+CASES = {
+    "driver-missing": (host(driver={"status": "missing"}), node(host(driver={"status": "no-gpu"}), marked=False)),
+    "driver-mismatch": (host(driver={"status": "mismatch"}), host(driver={"kernel_version": "570.1"})),
+    "fabric-manager-down": (host(fabric={"switches": 4}), host(fabric={"switches": 4, "manager_running": True})),
+    "toolkit-missing": (host(NO_HANDLER, toolkit={"runtime": None}), host(toolkit={"runtime": None})),
+    "toolkit-versions-mixed": tuple(host(toolkit={"packages": {"a": "1", "b": other}}) for other in "21"),
+    "cdi-spec-stale": (host(cdi_specs=[SPEC | {"missing_paths": ["/usr/lib/old.so"]}]), host(cdi_specs=[SPEC])),
+    "injection-mode-mismatch": (BY_MOUNTS, host(BY_MOUNTS, toolkit={"accepts_volume_mounts": True})),
+    "dev-char-links-missing": (host(UNLINKED, toolkit={"version": "1.17.8"}), UNLINKED),
+    "cri-down": (containerd(live=None), containerd(live=None, hands_off="The kubelet uses CRI-O.")),
+    "config-invalid": (containerd(live=None, config_error="failed to load TOML"), containerd(live=None)),
+    "handler-missing": (NO_HANDLER, node(NO_HANDLER, withheld=True)),
+    "handler-not-loaded": (NOT_LOADED, NO_HANDLER),
+    "handler-shadowed": (SHADOWED, containerd(SHADOWED, configured=None)),
+    "handler-binary-missing": tuple(
+        containerd(missing_binaries=[path]) for path in ("/usr/bin/nvidia-container-runtime", "/usr/bin/kata")
+    ),
+    "cgroup-driver-mismatch": tuple(
+        containerd(live={"handlers": {name: {"systemd_cgroup": False} for name in names}})
+        for names in (["nvidia"], ["nvidia", "runc"])
+    ),
+    "dropin-orphaned": (containerd(NO_HANDLER, orphans=["/etc/containerd/conf.d/99-nvidia.toml"]), NO_HANDLER),
+    "dropin-version-mismatch": (with_import(SHADOWED, 3), with_import(HEALTHY, 3)),
+    "template-frozen": (
+        host(containerd(NO_HANDLER, template_fault="It is a copy. Delete it."), distribution="k3s"),
+        host(NO_HANDLER, distribution="k3s"),
+    ),
+    "runtimeclass-missing": (classes(), containerd(NO_CLASS_ANYWHERE, live={"default": "nvidia"})),
+    "runtimeclass-handler-unknown": (
+        classes(nvidia=RuntimeClass("nvidai")),
+        classes(nvidia=RuntimeClass("nvidia"), wasm=RuntimeClass("wasm")),
+    ),
+    "runtimeclass-unowned": tuple(
+        classes(nvidia=RuntimeClass("nvidia", False, wanted)) for wanted in ([ReleaseName("kube-system", "rc")], [])
+    ),
+    "device-plugin-missing": (replace(STARVED, plugins=[]), replace(HEALTHY, plugins=[])),
+    "device-plugin-unscheduled": (plugin(STARVED, pods=[]), STARVED),
+    "device-plugin-without-runtime": tuple(replace(each, plugins=[classless(PLUGIN)]) for each in (STARVED, HEALTHY)),
+    "gpu-not-allocatable": (STARVED, node(STARVED, withheld=True)),
+    "workload-without-runtime": (CLASSLESS, server(classes=[None])),
+    "values-key-ignored": tuple(
+        release(CLASSLESS, class_keys=["ollama.runtimeClassName"], renders_class=each) for each in (False, True)
+    ),
+    "crd-lacks-field": (server(CLASSLESS, schema_advice="upgrade it."), CLASSLESS),
+    "release-failed": (release(status="failed"), release(status="superseded")),
+    "release-pending": (release(status="pending-upgrade", age=3600), release(status="failed", age=3600)),
+    "rollout-deadlock": tuple(server(pods=[POD, replace(WAITING, template=each)]) for each in "ba"),
+    "gpu-exhausted": tuple(server(pods=[POD, replace(WAITING, template=each)]) for each in "ab"),
+}
+SOUND = {
+    "the usual set-up": HEALTHY,
+    "the cluster alone": CLUSTER_ONLY,
+    "the host alone": replace(node(in_cluster=False, allocatable=0), unseen=[Unseen("cluster", "none", False)]),
+    "nvidia as the default, and no class": containerd(NO_CLASS_ANYWHERE, live={"default": "nvidia"}),
+    "the same, seen from the cluster": node(NO_CLASS_ANYWHERE, host=None),
+    "the operator's CDI mode": replace(host(CLASSLESS, toolkit={"runtime": None}), policies=[CDI]),
+    "the operator's NRI mode": replace(
+        containerd(NO_CLASS_ANYWHERE, live={"handlers": {"nvidia": None}}), policies=[NRI]
+    ),
+    "the plugin's own CDI": plugin(CLASSLESS, strategies=frozenset({"cdi-cri"})),
+    "a CPU node": replace(HEALTHY, nodes=[NODE, Node("cpu", {"driver": {"status": "no-gpu"}}, True)]),
+    "k3s's unused classes": classes(**{name: RuntimeClass(name) for name in ("nvidia", "nvidia-experimental", "spin")}),
+    "no runtimeHandlers": node(CLUSTER_ONLY, reported_handlers=None),
+    "a handler of another name": node(classes(CLUSTER_ONLY, nvidia=RuntimeClass("gpu")), reported_handlers=["gpu"]),
+}
+
+
+def report_on(facts):
+    return diagnose(facts, Commands())
+
+
+def ids(facts):
+    return [finding.id for finding in report_on(facts).findings]
+
+
+@pytest.mark.parametrize("name", CATALOGUE)
+def test_each_finding_is_raised_and_its_near_miss_is_not(name):
+    broken, near_miss = CASES[name]
+    first = report_on(broken).data()["findings"][0]
+    assert (first["id"], first["caused_by"]) == (name, None)
+    assert first["subject"] and first["fix"]
+    assert name not in ids(near_miss)
+    assert f"### {name}\n" in (CHECKOUT / "docs/troubleshooting.md").read_text()
+
+
+@pytest.mark.parametrize("facts", SOUND.values(), ids=SOUND)
+def test_no_false_alarm(facts):
+    assert ids(facts) == [] and report_on(facts).healthy
+
+
+def test_under_nri_the_class_itself_is_the_fault():
+    findings = report_on(replace(classes(), policies=[NRI])).findings
+    assert {finding.id for finding in findings} == {"injection-mode-mismatch"}
+    assert all("state=absent" in finding.fix[0] for finding in findings)
+
+
+def test_one_missing_handler_on_forty_nodes_is_one_problem():
+    nodes = [replace(NO_HANDLER.nodes[0], name=f"gpu-{index:02}", allocatable=0) for index in range(40)]
+    facts = plugin(replace(HEALTHY, nodes=nodes), pods=[Pod("p", each.name, "nvidia") for each in nodes])
+    report = report_on(release(server(facts, pods=[WAITING]), "failed"))
+    assert {finding.root.id for finding in report.findings} == {"handler-missing"}
+    lines = summary(report)
+    assert lines[0] == "Broken: 1 root cause." and len(lines) < 12
+    assert lines[3].split() == [
+        "gpu-00,",
+        "gpu-01",
+        "and",
+        "38",
+        "more",
+        "ok",
+        "ok",
+        "BROKEN",
+        "blocked",
+        "blocked",
+        "blocked",
+    ]
+
+
+def test_a_fault_on_one_node_explains_nothing_on_another():
+    nodes = [NO_HANDLER.nodes[0], replace(NODE, name="gpu-2", allocatable=0)]
+    facts = plugin(replace(HEALTHY, nodes=nodes), pods=[Pod("p", each.name, "nvidia") for each in nodes])
+    assert [each.cause for each in report_on(facts).findings if each.id == "gpu-not-allocatable"] == [None]
+
+
+@pytest.mark.parametrize("source", ["hosts", "cluster", "nodes", "classes", "workloads", "releases"])
+def test_what_could_not_be_read_is_unknown(source):
+    outside = node(in_cluster=False)
+    facts = {"hosts": CLUSTER_ONLY, "cluster": outside, "nodes": outside}.get(source, HEALTHY)
+    report = report_on(replace(facts, unseen=[Unseen(source, "denied")]))
+    assert not report.healthy and not report.findings and "unknown" in report.grid[0]["links"].values()
+    assert summary(report)[0].startswith("Unknown")
+
+
+def test_the_fix_goes_to_the_owner():
+    def fix(**changes):
+        return report_on(server(CLASSLESS, **changes)).findings[0].fix[0]
+
+    assert fix().endswith("helm_release_runtime -a 'release_name=ollama release_namespace=ai'")
+    assert fix(owner=None).endswith("workload_runtime -a 'kinds=Deployment.apps name=ollama namespace=ai'")
+    assert fix(owner=Owner("flux", "Flux HelmRelease ai/x", "edit it in Git")).endswith("ai/x: edit it in Git.")
+
+
+class Tags(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.found = []
+        self.feed(text)
+
+    def handle_starttag(self, tag, attrs):
+        self.found.append((tag, attrs))
+
+
+@given(st.lists(st.sampled_from([*"<>&'\"\n\x1b;$`# a", "<script>", "{{ 1 }}", "$(id)"]), min_size=1).map("".join))
+def test_names_stay_text(name):
+    def report_with(name):
+        named = ReleaseName(name, name)
+        pods = [replace(POD, node=name, runtime_class=None)]
+        facts = server(node(CLASSLESS, name=name), name=name, pods=pods, release=named, owner=Owner("helm", name, "x"))
+        return report_on(replace(facts, releases={named: HEALTHY.releases[RELEASE]}, unseen=[Unseen("hosts", name)]))
+
+    report = report_with(name)
+    assert Tags(page(report, name)).found == Tags(page(report_with("plain"), "plain")).found
+    assert all(line.isprintable() for line in summary(report))
+    (command,) = report.data()["findings"][0]["fix"].splitlines()
+    assert len(shlex.split(command)) == 6 and "{{" not in command
