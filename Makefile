@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# More requirements for a new .dev/venv, such as kubernetes==29.0.0.
+PINS ?=
 VENV := $(CURDIR)/.dev/venv
 COLLECTION := .dev/ansible_collections/gpuops/runtime
 READY := $(VENV)/.ready
@@ -10,13 +12,13 @@ export PYTHONPATH := $(CURDIR)/tests
 # ansible-core 2.19 imports a class that newer releases of cryptography deprecate.
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
-.PHONY: help test check lint unit integration scenarios demo lab clean
+.PHONY: help test check lint unit packaging integration scenarios demo bench docs lab clean
 .NOTPARALLEL:
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
 
-test: check integration scenarios ## Everything (needs root)
+test: check packaging integration scenarios ## Everything (needs root)
 
 check: lint unit ## The quick part: linters and unit tests
 
@@ -29,6 +31,9 @@ lint: $(READY) ## ruff, mypy and ansible-lint
 unit: $(READY) ## Unit and property tests
 	pytest tests/unit
 
+packaging: $(READY) ## The tarball, as Galaxy, the docs site and ansible-builder see it
+	pytest tests/packaging
+
 integration: $(READY) ## Modules against a real API server, Helm and containerd (needs root)
 	pytest -n 2 tests/integration
 
@@ -37,6 +42,12 @@ scenarios: $(READY) ## Molecule on kind; SCENARIO=name picks one (needs root)
 
 demo: $(READY) ## Break a kind cluster in three ways, then repair it (needs root)
 	python -m lab demo
+
+bench: $(READY) ## Measure beside kubernetes.core; ONLY=name picks one part (needs root)
+	python -m bench $(ONLY)
+
+docs: $(READY) ## Write docs/reference from the modules and roles
+	python -m support.reference
 
 lab: $(READY) ## A shell beside a running kind cluster (needs root)
 	python -m lab run -- $${SHELL:-sh}
@@ -48,7 +59,7 @@ $(READY): requirements.txt requirements-dev.txt
 	@echo "Installing the Python tools into .dev/venv"
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON.")'
 	@test -d $(VENV) || $(PYTHON) -m venv $(VENV)
-	@$(VENV)/bin/pip install --quiet --requirement requirements-dev.txt
+	@$(VENV)/bin/pip install --quiet --requirement requirements-dev.txt $(foreach pin,$(PINS),'$(pin)')
 	@mkdir -p $(dir $(COLLECTION))
 	@ln -sfn ../../.. $(COLLECTION)
 	@touch $@

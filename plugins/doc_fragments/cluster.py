@@ -180,3 +180,57 @@ options:
         description: Labels of its pods, by which a rollout is followed. V({name}) stands for the object's name.
         type: dict
 """
+
+    RELEASES = r"""
+options:
+  releases:
+    type: list
+    elements: dict
+    suboptions:
+      release_name:
+        description: As O(gpuops.runtime.helm_release_runtime#module:release_name).
+        type: str
+        required: true
+        aliases: [name]
+      release_namespace:
+        description: As O(gpuops.runtime.helm_release_runtime#module:release_namespace).
+        type: str
+        required: true
+        aliases: [namespace]
+      values_paths:
+        description: As O(gpuops.runtime.helm_release_runtime#module:values_paths).
+        type: list
+        elements: str
+      chart_ref:
+        description: As O(gpuops.runtime.helm_release_runtime#module:chart_ref).
+        type: str
+      chart_repo_url:
+        description: As O(gpuops.runtime.helm_release_runtime#module:chart_repo_url).
+        type: str
+"""
+
+    TARGETS = r"""
+options:
+  targets:
+    type: list
+    elements: dict
+    suboptions:
+      kinds:
+        description: As O(gpuops.runtime.workload_runtime#module:kinds).
+        type: list
+        elements: str
+        aliases: [kind]
+      name:
+        description: As O(gpuops.runtime.workload_runtime#module:name).
+        type: str
+      namespace:
+        description: As O(gpuops.runtime.workload_runtime#module:namespace).
+        type: str
+      label_selectors:
+        description: As O(gpuops.runtime.workload_runtime#module:label_selectors).
+        type: list
+        elements: str
+      where:
+        description: As O(gpuops.runtime.workload_runtime#module:where).
+        type: str
+"""

@@ -129,10 +129,13 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host.facts import host_facts
 from ..module_utils._host.runtime import find_runtime
+from ..module_utils._tree import Json
+
+OPTIONS: Json = {}
 
 
 def main() -> None:
-    module = AnsibleModule({}, supports_check_mode=True)
+    module = AnsibleModule(OPTIONS, supports_check_mode=True)
     module.exit_json(ansible_facts={"gpu_host": host_facts(find_runtime({}))})
 
 

@@ -12,26 +12,20 @@ description:
   - Device plugins are left to M(gpuops.runtime.device_plugin).
 extends_documentation_fragment:
   - gpuops.runtime.cluster
+  - gpuops.runtime.cluster.kinds
+  - gpuops.runtime.cluster.releases
+  - gpuops.runtime.cluster.targets
 options:
   releases:
-    description: Releases that are to be repaired anyway, as for O(gpuops.runtime.helm_release_runtime#module:releases).
-    type: list
-    elements: dict
+    description: Releases that are to be repaired anyway.
     default: []
   targets:
-    description: Workloads that are to be repaired anyway, as for O(gpuops.runtime.workload_runtime#module:targets).
-    type: list
-    elements: dict
+    description: Workloads that are to be repaired anyway.
     default: []
   discover:
     description: Add what is found to RV(releases) and RV(targets). Otherwise it is only named in RV(report).
     type: bool
     default: false
-  extra_kinds:
-    description: As O(gpuops.runtime.workload_runtime#module:extra_kinds).
-    type: list
-    elements: dict
-    default: []
   host_facts:
     description: The C(gpu_host) facts of the GPU hosts, which show their default handlers.
     type: list

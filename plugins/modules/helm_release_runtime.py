@@ -18,6 +18,7 @@ description:
 extends_documentation_fragment:
   - gpuops.runtime.cluster
   - gpuops.runtime.cluster.helm
+  - gpuops.runtime.cluster.releases
   - gpuops.runtime.cluster.wait
 options:
   release_name:
@@ -42,29 +43,6 @@ options:
     type: str
   releases:
     description: Several releases in one checked batch, in place of O(release_name).
-    type: list
-    elements: dict
-    suboptions:
-      release_name:
-        description: As O(release_name).
-        type: str
-        required: true
-        aliases: [name]
-      release_namespace:
-        description: As O(release_namespace).
-        type: str
-        required: true
-        aliases: [namespace]
-      values_paths:
-        description: As O(values_paths).
-        type: list
-        elements: str
-      chart_ref:
-        description: As O(chart_ref).
-        type: str
-      chart_repo_url:
-        description: As O(chart_repo_url).
-        type: str
   recover_pending:
     description:
       - Mark a pending revision as failed, then upgrade from its values. Without this, a pending release is refused.

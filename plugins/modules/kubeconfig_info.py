@@ -52,9 +52,11 @@ from ..module_utils._errors import Failure
 from ..module_utils._host.kubeconfig import admin_kubeconfig
 from ..module_utils._host.runtime import find_node
 
+OPTIONS = {"address": {"type": "str", "required": True}}
+
 
 def main() -> None:
-    module = AnsibleModule({"address": {"type": "str", "required": True}}, supports_check_mode=True)
+    module = AnsibleModule(OPTIONS, supports_check_mode=True)
     try:
         module.exit_json(content=admin_kubeconfig(find_node(), module.params["address"]))
     except Failure as error:

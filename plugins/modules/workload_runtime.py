@@ -16,6 +16,7 @@ extends_documentation_fragment:
   - gpuops.runtime.cluster
   - gpuops.runtime.cluster.kinds
   - gpuops.runtime.cluster.selection
+  - gpuops.runtime.cluster.targets
   - gpuops.runtime.cluster.wait
 options:
   kinds:
@@ -26,27 +27,6 @@ options:
     elements: str
   targets:
     description: Several selections in one checked batch, in place of O(kinds), O(name) and the other selectors.
-    type: list
-    elements: dict
-    suboptions:
-      kinds:
-        description: As O(kinds).
-        type: list
-        elements: str
-        aliases: [kind]
-      name:
-        description: As O(name).
-        type: str
-      namespace:
-        description: As O(namespace).
-        type: str
-      label_selectors:
-        description: As O(label_selectors).
-        type: list
-        elements: str
-      where:
-        description: As O(where).
-        type: str
 version_added: 0.1.0
 author:
   - The gpuops.runtime maintainers

@@ -5,9 +5,11 @@ import sys
 
 import pytest
 
+from lab import programs
 from support.running import run_play
 
-PLACES = {"in the worker": sys.executable, "in its own process": f"/usr/bin/env {sys.executable}"}
+# Any other spelling of the interpreter counts as another Python.
+PLACES = {"in the worker": sys.executable, "in its own process": sys.executable.replace("/bin/", "/bin/./")}
 
 
 def inventory(interpreter):
@@ -34,7 +36,7 @@ def test_options_environment_and_credentials(cluster, tmp_path, interpreter):
 
 
 def test_a_missing_library_says_what_to_install_and_where(cluster):
-    # Without site-packages, that Python has none of the libraries.
+    python = str(programs.oldest_python() / "bin/python3.9")
     task = {"gpuops.runtime.runtimeclass": {"name": "nvidia"}}
-    (result,) = run_play(inventory(f"{sys.executable} -S"), [task], environment=cluster.environment)
-    assert sys.executable in result.expect(fails="requirements.txt")["msg"]
+    (result,) = run_play(inventory(python), [task], environment=cluster.environment)
+    assert python in result.expect(fails="requirements.txt")["msg"]

@@ -106,10 +106,12 @@ def test_the_playbook_with_a_kubeconfig_alone_and_with_a_host_that_is_down(own_c
 
 def test_the_playbook_with_ssh_alone_changes_nothing(host, tmp_path):
     state = "find /etc /var/lib /usr/local /home/lab -type f -printf '%p %T@\\n' | sort"
-    before = host.shell(state), host.started()
+    # containerd gives itself an id at the first call, which on a node is the kubelet's.
+    assert host.loaded()
+    before, started = host.shell(state).splitlines(), host.started()
     output = run_playbook("diagnose", host.inventory, fails=True, environment={"HOME": str(tmp_path), "KUBECONFIG": ""})
     assert "1. handler-missing (error)" in output and "Cluster: There is no kubeconfig" in output
-    assert (host.shell(state), host.started()) == before
+    assert set(host.shell(state).splitlines()) ^ set(before) == set() and host.started() == started
 
 
 IMPORTS = PLAIN.replace("\n", '\nimports = ["/etc/containerd/conf.d/*.toml"]\n', 1)

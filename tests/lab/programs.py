@@ -1,11 +1,13 @@
 """Where each outside program comes from."""
 
 import asyncio
+import sys
 
 import rattler
 
 from . import debian
 from .cache import CACHE, built
+from .shell import run
 
 KUBERNETES_VERSION = "1.34.3"
 HELM_VERSIONS = {3: "3.19", 4: "4.2"}
@@ -41,6 +43,20 @@ def tofu():
 
 def helmfile():
     return _conda("helmfile", "helmfile=1.5") / "helmfile"
+
+
+def actionlint():
+    return _conda("actionlint", "actionlint=1.7") / "actionlint"
+
+
+def python_tools(name, *requirements):
+    """Return the bin folder of a virtual environment for tools whose requirements clash with ours."""
+
+    def build(folder):
+        run(sys.executable, "-m", "venv", folder)
+        run(folder / "bin/pip", "install", "--no-compile", *requirements)
+
+    return built(name, (sys.version, *requirements), build) / "bin"
 
 
 def oldest_python():

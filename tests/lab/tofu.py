@@ -8,7 +8,7 @@ from .shell import attempt, run
 PROVIDER = """terraform {
   required_providers {
     helm = {
-      source = "hashicorp/helm"
+      source = "%s/hashicorp/helm"
     }
   }
 }
@@ -26,7 +26,7 @@ class Tofu:
         program, plugins = programs.tofu()
         self._command = program, f"-chdir={folder}"
         self._environment = {**os.environ, "TF_CLI_CONFIG_FILE": os.devnull, "TF_CLI_ARGS": "-no-color"}
-        (folder / "provider.tf").write_text(PROVIDER % kubeconfig)
+        (folder / "provider.tf").write_text(PROVIDER % (next(plugins.iterdir()).name, kubeconfig))
         self("init", f"-plugin-dir={plugins}")
 
     def __call__(self, *arguments):

@@ -1,7 +1,5 @@
 """The collection does its job when it is installed as users install it."""
 
-import tarfile
-
 from ..cache import CHECKOUT
 from ..shell import run
 from .helm_values import HelmValues
@@ -35,8 +33,6 @@ class Installed(Case):
         scratch = self.site.scratch
         run("ansible-galaxy", "collection", "build", "--force", "--output-path", scratch / "built", CHECKOUT)
         (tarball,) = (scratch / "built").iterdir()
-        with tarfile.open(tarball) as archive:
-            assert not [name for name in archive.getnames() if name.startswith((".", "tests")) or "pycache" in name]
         for part, source in zip(self.parts, (tarball, f"git+file://{CHECKOUT}"), strict=True):
             folder = scratch / f"for-{part.name}"
             run("ansible-galaxy", "collection", "install", "--force", "--collections-path", folder, source)

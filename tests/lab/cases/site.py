@@ -63,7 +63,7 @@ class Site:
         environment = {key: value for key, value in environment.items() if value is not None}
         result = attempt(*self.playbook_command(name, *arguments, **variables), env=environment, cwd=self.scratch)
         output = result.stdout + result.stderr
-        assert bool(result.returncode) == fails, output[-8000:]
+        assert bool(result.returncode) == fails and "DEPRECATION" not in output, output[-8000:]
         return output
 
     def task(self, module, fails=False, **arguments):

@@ -157,19 +157,7 @@ def test_one_missing_handler_on_forty_nodes_is_one_problem():
     assert {finding.root.id for finding in report.findings} == {"handler-missing"}
     lines = summary(report)
     assert lines[0] == "Broken: 1 root cause." and len(lines) < 12
-    assert lines[3].split() == [
-        "gpu-00,",
-        "gpu-01",
-        "and",
-        "38",
-        "more",
-        "ok",
-        "ok",
-        "BROKEN",
-        "blocked",
-        "blocked",
-        "blocked",
-    ]
+    assert " ".join(lines[3].split()) == "gpu-00, gpu-01 and 38 more ok ok BROKEN blocked blocked blocked"
 
 
 def test_a_fault_on_one_node_explains_nothing_on_another():

@@ -1,0 +1,125 @@
+---
+# Enough for `diagnose` and the _info modules.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gpuops-read
+rules:
+  - apiGroups: [""]
+    resources: [nodes, pods, events]
+    verbs: [get, list]
+  # Helm's release records. Without this rule, releases are reported as unknown.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [get, list]
+  - apiGroups: [apps]
+    resources: [deployments, daemonsets, statefulsets, replicasets]
+    verbs: [get, list]
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: [get, list]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
+  # Only the groups that are installed are asked for.
+  - apiGroups: [nvidia.com, helm.cattle.io, inference.llmkube.dev, serving.kserve.io, jobset.x-k8s.io, trainer.kubeflow.org]
+    resources:
+      [clusterpolicies, helmcharts, helmchartconfigs, models, servingruntimes, clusterservingruntimes, jobsets, trainjobs]
+    verbs: [get, list]
+  - apiGroups:
+      - apps.nvidia.com
+      - argoproj.io
+      - inference.llmkube.dev
+      - kubeflow.org
+      - leaderworkerset.x-k8s.io
+      - ray.io
+      - serving.knative.dev
+      - serving.kserve.io
+      - trainer.kubeflow.org
+    resources:
+      - clustertrainingruntimes
+      - inferenceservices
+      - leaderworkersets
+      - llminferenceservices
+      - nimcaches
+      - nimpipelines
+      - nimservices
+      - notebooks
+      - pytorchjobs
+      - rayclusters
+      - raycronjobs
+      - rayjobs
+      - rayservices
+      - rollouts
+      - services
+      - trainingruntimes
+    verbs: [get, list]
+---
+# With gpuops-read, enough to repair workloads, classes and the labels of nodes, and to probe.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gpuops-repair
+rules:
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create, delete]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [create, patch, delete]
+  - apiGroups: [apps]
+    resources: [deployments, daemonsets, statefulsets, replicasets]
+    verbs: [patch]
+  - apiGroups: [batch]
+    resources: [cronjobs]
+    verbs: [patch]
+  - apiGroups: [helm.cattle.io]
+    resources: [helmchartconfigs]
+    verbs: [create, patch]
+  - apiGroups:
+      - apps.nvidia.com
+      - argoproj.io
+      - inference.llmkube.dev
+      - kubeflow.org
+      - leaderworkerset.x-k8s.io
+      - ray.io
+      - serving.knative.dev
+      - serving.kserve.io
+      - trainer.kubeflow.org
+    resources:
+      - clustertrainingruntimes
+      - inferenceservices
+      - leaderworkersets
+      - llminferenceservices
+      - nimcaches
+      - nimpipelines
+      - nimservices
+      - notebooks
+      - pytorchjobs
+      - rayclusters
+      - raycronjobs
+      - rayjobs
+      - rayservices
+      - rollouts
+      - services
+      - trainingruntimes
+    verbs: [patch]
+---
+# Bind this in the namespace of each Helm release to repair. Add the other kinds that its chart has.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gpuops-helm
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create, update, patch]
+  - apiGroups: [""]
+    resources: [configmaps, persistentvolumeclaims, serviceaccounts, services]
+    verbs: [get, patch]

@@ -1,0 +1,1 @@
+"""Benchmarks, beside the same work done with kubernetes.core."""

@@ -1,0 +1,102 @@
+"""Filling a bare API server with a fleet's objects."""
+
+import base64
+import gzip
+import json
+import ssl
+from concurrent.futures import ThreadPoolExecutor
+
+import urllib3
+
+from lab import crds
+from lab.kube import thing, workload
+from support.clusters import MODEL_SERVER, node
+
+PODS_PER_WORKLOAD = 10
+PODS_PER_NODE = 20
+
+
+def _pod_spec(gpu):
+    """Return a spec of the size that charts usually render."""
+    probe = {"httpGet": {"path": "/healthz", "port": 8080}}
+    container = {
+        "name": "main",
+        "image": "lab.test/server:1.2.3",
+        "args": ["--listen=:8080", "--log-level=info"],
+        "env": [{"name": f"SETTING_{index}", "value": f"value-{index}"} for index in range(8)],
+        "ports": [{"name": "http", "containerPort": 8080}],
+        "resources": {"limits": {"memory": "1Gi", **({"nvidia.com/gpu": 1} if gpu else {})}, "requests": {"cpu": "1"}},
+        "volumeMounts": [{"name": "data", "mountPath": "/data"}],
+        "livenessProbe": probe,
+        "readinessProbe": probe,
+    }
+    runtime = {"runtimeClassName": "nvidia"} if gpu else {}
+    return {"containers": [container], "volumes": [{"name": "data", "emptyDir": {}}], **runtime}
+
+
+class Fleet:
+    def __init__(self, cluster):
+        self._cluster, server = cluster, cluster.server
+        self._pool = urllib3.PoolManager(maxsize=4, ssl_context=ssl.create_default_context(cafile=server.ca))
+        self._headers = {"Authorization": f"Bearer {server.tokens['admin']}"}
+
+    def _create(self, plural, body, owner=None):
+        if owner:
+            reference = {key: owner[key] for key in ("apiVersion", "kind")} | {"controller": True}
+            body["metadata"]["ownerReferences"] = [reference | {key: owner["metadata"][key] for key in ("name", "uid")}]
+        base = "apis" if "/" in body["apiVersion"] else "api"
+        scope = "" if plural == "nodes" else "namespaces/ai/"
+        url = f"{self._cluster.server.url}/{base}/{body['apiVersion']}/{scope}{plural}"
+        response = self._pool.request("POST", url, json=body, headers=self._headers)
+        assert response.status == 201, response.data
+        return response.json()
+
+    @staticmethod
+    def _each(make, numbers):
+        with ThreadPoolExecutor(4) as threads:
+            list(threads.map(make, numbers))
+
+    def add_services(self, numbers):
+        spec = {"modelRef": "llama", "resources": {"gpu": 1}}
+        self._each(
+            lambda n: self._create("inferenceservices", thing(crds.LLMKUBE, "InferenceService", f"s{n}", spec)), numbers
+        )
+
+    def add_pods(self, first, last):
+        """Add pods with their Deployments, ReplicaSets and nodes. One in five uses a GPU."""
+
+        def add_workload(start):
+            name, spec = f"w{start}", _pod_spec(gpu=start % (5 * PODS_PER_WORKLOAD) == 0)
+            deployment = self._create("deployments", workload("Deployment", name, spec))
+            replica_set = self._create("replicasets", workload("ReplicaSet", f"{name}-1", spec), deployment)
+            for number in range(start, start + PODS_PER_WORKLOAD):
+                placed = spec | {"nodeName": f"gpu-{number // PODS_PER_NODE}"}
+                labels = {"app": name, "pod-template-hash": "1"}
+                self._create("pods", thing("v1", "Pod", f"{name}-1-{number}", placed, labels=labels), replica_set)
+
+        self._each(
+            lambda n: self._create("nodes", node(f"gpu-{n}", 8)), range(first // PODS_PER_NODE, last // PODS_PER_NODE)
+        )
+        self._each(add_workload, range(first, last, PODS_PER_WORKLOAD))
+
+    def add_releases(self, count, revisions):
+        """Copy a release that Helm installed, under other names."""
+        kube = self._cluster.kube
+        kube.install("original", MODEL_SERVER, {"server": {"gpus": 1}, "runtimeClassName": "nvidia"})
+        stored = kube.get("secret/sh.helm.release.v1.original.v1")
+        record = gzip.decompress(base64.b64decode(base64.b64decode(stored["data"]["release"]))).decode()
+        live = kube.get("deployment/original")
+        live["metadata"] = {key: live["metadata"][key] for key in ("name", "labels", "annotations")}
+        kube.helm("uninstall", "original")
+
+        def add(name):
+            self._create("deployments", json.loads(json.dumps(live).replace("original", name)))
+            for version in range(1, revisions + 1):
+                copy = json.loads(record.replace("original", name)) | {"version": version}
+                status = copy["info"]["status"] = "deployed" if version == revisions else "superseded"
+                data = base64.b64encode(base64.b64encode(gzip.compress(json.dumps(copy).encode()))).decode()
+                labels = {"owner": "helm", "name": name, "status": status, "version": str(version)}
+                metadata = {"name": f"sh.helm.release.v1.{name}.v{version}", "labels": labels}
+                self._create("secrets", stored | {"metadata": metadata, "data": {"release": data}})
+
+        self._each(add, [f"r{number}" for number in range(count)])

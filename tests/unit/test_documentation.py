@@ -1,0 +1,94 @@
+"""The documentation agrees with the code."""
+
+import importlib
+import re
+
+import pytest
+import yaml
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from lab.cache import CHECKOUT
+from support.reference import FOLDER, MODULES, ROLES, documented, pages
+
+PLUGINS = "ansible_collections.gpuops.runtime.plugins"
+# The action plugin, not the module, takes the options of these.
+EDITORS = {"containerd_handler": "_containerd", "helm_values_runtime": "_sources"}
+MANUAL = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+
+
+def validator(name):
+    place = f"plugin_utils.{EDITORS[name]}.request" if name in EDITORS else f"modules.{name}"
+    code = importlib.import_module(f"{PLUGINS}.{place}")
+    if hasattr(code, "MODULE"):
+        return ArgumentSpecValidator(code.MODULE.argument_spec, **code.MODULE.rules)
+    return ArgumentSpecValidator(code.OPTIONS)
+
+
+def essence(options):
+    keys = ("type", "elements", "default", "choices", "aliases", "required")
+    return {
+        name: {key: option[key] for key in keys if option.get(key) is not None}
+        | {"below": essence(option.get("suboptions") or option.get("options") or {})}
+        for name, option in options.items()
+    }
+
+
+def role_options():
+    return {
+        name: each
+        for role in documented("role").values()
+        for name, each in role["entry_points"]["main"]["options"].items()
+    }
+
+
+def check_example(value):
+    """Validate each task of ours and each role variable in an example. Return how many there were."""
+    if not isinstance(value, dict):
+        return sum(map(check_example, value)) if isinstance(value, list) else 0
+    count = 0
+    for key, child in value.items():
+        if key.startswith("gpuops.runtime."):
+            errors = validator(key.rpartition(".")[2]).validate(child or {}).error_messages
+        elif key in role_options():
+            errors = ArgumentSpecValidator({key: role_options()[key]}).validate({key: child}).error_messages
+        else:
+            count += check_example(child)
+            continue
+        assert not errors or "{{" in str(child), errors
+        count += 1
+    return count
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_a_modules_options_and_examples(name):
+    module = documented("module")[name]
+    assert essence(module["doc"].get("options", {})) == essence(validator(name).argument_spec)
+    assert check_example(yaml.safe_load(module["examples"]))
+
+
+@pytest.mark.parametrize("name", ROLES)
+def test_a_roles_variables_and_examples(name):
+    role = documented("role")[name]["entry_points"]["main"]
+    defaults = yaml.safe_load((CHECKOUT / f"roles/{name}/defaults/main.yml").read_text())
+    plain = {key: value for key, value in defaults.items() if "{{" not in str(value)}
+    assert plain == {key: option["default"] for key, option in role["options"].items() if "default" in option}
+    assert defaults.keys() <= role["options"].keys()
+    assert f"gpuops.runtime.{name}" in role["examples"]
+    check_example(yaml.safe_load(role["examples"]))
+
+
+@pytest.mark.parametrize("path", MANUAL, ids=lambda path: path.name)
+def test_a_pages_examples_names_and_links(path):
+    text = path.read_text()
+    for block in re.findall(r"(?s)```yaml\n(.*?)```", text):
+        check_example(yaml.safe_load(block))
+    in_playbooks = re.findall(r"\bgpu_\w+", " ".join(each.read_text() for each in CHECKOUT.glob("playbooks/**/*.yml")))
+    known = {*role_options(), *ROLES, *MODULES, *in_playbooks, "gpu_diagnose_result"}
+    assert set(re.findall(r"\bgpu_\w+", text)) - known == set()
+    playbooks = {each.stem for each in CHECKOUT.glob("playbooks/*.yml")}
+    assert set(re.findall(r"gpuops\.runtime\.(\w+)", text)) - {*ROLES, *MODULES, *playbooks, "k8s"} == set()
+    assert [link for link in re.findall(r"\]\(([\w./-]+)", text) if not (path.parent / link).exists()] == []
+
+
+def test_the_reference_is_current():
+    assert {path: path.read_text() for path in FOLDER.iterdir()} == pages(), "Run `make docs`."
