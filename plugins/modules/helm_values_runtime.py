@@ -145,6 +145,7 @@ import json
 import os
 
 from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.common.validation import check_type_path
 
 from ..module_utils._errors import Failure
 from ..module_utils._host.files import digest, read_text
@@ -155,7 +156,7 @@ def main() -> None:
     # The action plugin takes the documented options, and asks here to read the file or to write it.
     module = AnsibleModule({"_request": {"type": "str", "required": True, "no_log": True}}, supports_check_mode=True)
     request = json.loads(module.params["_request"])
-    path, write = os.path.abspath(os.path.expanduser(request["path"])), request.get("write")
+    path, write = os.path.abspath(check_type_path(request["path"])), request.get("write")
     try:
         text = read_text(path)
         if text is None:

@@ -27,6 +27,8 @@ def _hosts(site, meter, count, variables):
 
 
 def job():
+    # The peer cannot drive Helm 4.
+    os.environ["LAB_HELM"] = "3"
     with cluster.running():
         site = Site()
         site.reset()

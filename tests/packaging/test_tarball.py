@@ -1,6 +1,7 @@
 """The built collection, as the tools that publish it see it."""
 
 import os
+import sys
 import tarfile
 
 import pytest
@@ -63,11 +64,13 @@ def test_antsibull_docs(tools, installed):
 def test_ansible_builder_finds_the_requirements(tools, installed):
     output = run(tools / "ansible-builder", "introspect", installed.parents[2])
     wanted = [line for line in (CHECKOUT / "requirements.txt").read_text().splitlines() if line[0] != "#"]
-    assert [line for line in wanted if line not in output] == []
+    # It leaves out what ansible-core brings.
+    assert [line for line in wanted if line not in output] == ["PyYAML>=6.0"]
 
 
 def test_sanity(installed):
-    result = attempt("ansible-test", "sanity", "--local", *(f"--test={name}" for name in OFFLINE_SANITY), cwd=installed)
+    options = (f"--python=3.{sys.version_info.minor}", *(f"--test={name}" for name in OFFLINE_SANITY))
+    result = attempt("ansible-test", "sanity", "--local", *options, cwd=installed)
     assert result.returncode == 0, result.stdout + result.stderr
 
 

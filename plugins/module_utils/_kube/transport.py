@@ -57,7 +57,7 @@ class Transport:
         all_headers.update({"Accept": "application/json", "User-Agent": "gpuops.runtime", **headers})
         timeout = self.connection.timeout
         deadline = time.monotonic() + timeout
-        response = self._pool.urlopen(
+        response = self._pool.request(
             method,
             url,
             body=body,

@@ -84,6 +84,11 @@ def _reachable(source: ChartSource | None, folder: str | None) -> ChartSource | 
     return ChartSource(path) if folder and exists else None
 
 
+def has_local_chart(release: Release, folder: str | None) -> bool:
+    source = _reachable(release.chart, folder)
+    return bool(source and not source.repository and "://" not in source.reference)
+
+
 def _present_keys(release: Release) -> list[KeyPath]:
     found = (layer.entry or path for layer in release.layers() for path in class_keys(layer.values or {}))
     return list(dict.fromkeys(found))
@@ -112,8 +117,7 @@ def find_paths(release: Release, request: Request, folder: str | None) -> Found:
     if known.leave:
         return Found([], "table", known.leave)
     reason = f"the chart {name} is neither known nor at hand" if name else "no chart is named"
-    is_local = source and not source.repository and "://" not in source.reference
-    if source and (request.chart or is_local or name not in KNOWN_CHARTS):
+    if source and (request.chart or has_local_chart(release, folder) or name not in KNOWN_CHARTS):
         try:
             if paths := _rendered(source, version, values, request):
                 return Found(paths, "chart")

@@ -16,7 +16,7 @@ from ...module_utils._workloads.plan import wanted_classes
 from ...module_utils._yaml.document import Document
 from .formats import Source, recognise
 from .manifests import Workload, workloads
-from .paths import chart_name, find_paths
+from .paths import chart_name, find_paths, has_local_chart
 from .release import Release
 from .request import Request
 
@@ -64,10 +64,13 @@ class _Planner:
 
     def release(self, release: Release, named: bool) -> None:
         intent, name = self._intent, release.names[0]
-        if intent.present and not named and not self._uses_gpu(release):
+        doubtful = intent.present and not named and not self._uses_gpu(release)
+        # A chart that needs no download can settle it.
+        worth_a_look = not doubtful or has_local_chart(release, self._folder)
+        found = find_paths(release, self._request, self._folder) if worth_a_look else None
+        if found is None or (doubtful and found.source != "chart"):
             self._report(name, release.line, {}, "its values show no NVIDIA GPU; name it in releases to edit it anyway")
             return
-        found = find_paths(release, self._request, self._folder)
         self.paths, values = found.paths, release.values
         before, reason = {}, "" if found.paths else found.reason
         for path in found.paths:
