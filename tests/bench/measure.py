@@ -79,6 +79,8 @@ class Meter:
 
     def play(self, *arguments):
         variables = {"KUBECONFIG": str(self._kubeconfig), "TMPDIR": str(self._scratch), "PYTHONPATH": ""}
+        # Both sides get the bytecode cache that an ordinary install has.
+        variables["PYTHONDONTWRITEBYTECODE"] = ""
         command = [environment() / "ansible-playbook", *arguments]
         before, started = self._requests(), time.monotonic()
         with tempfile.TemporaryFile("w+") as log:

@@ -22,6 +22,7 @@ PEER_PATCH = (
         "kubernetes.core.k8s": {
             **SERVICES,
             "state": "patched",
+            "merge_type": ["merge"],
             "definition": "{{ patches | from_json }}",
         },
         "vars": {

@@ -4,8 +4,11 @@ import copy
 from pathlib import Path
 
 import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
 
 from lab.programs import CONTAINERD_RELEASES
+from support.configs import configs
 from support.hosts import CONFIG, RUNTIME, STATE, handlers
 
 CASES = [
@@ -65,4 +68,13 @@ def test_generated_or_missing_config(host_with, release, config):
     host.configure({})
     if config != "none":
         host.shell(f"containerd config default >{CONFIG}; systemctl restart containerd")
+    present_then_absent(host)
+
+
+@pytest.mark.parametrize("release", CONTAINERD_RELEASES)
+@settings(max_examples=5, phases=[Phase.generate])
+@given(data=st.data())
+def test_seeded_configs(host_with, release, data):
+    host = host_with(release)
+    host.configure(data.draw(configs(release)))
     present_then_absent(host)

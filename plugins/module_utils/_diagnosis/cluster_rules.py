@@ -7,12 +7,10 @@ from collections.abc import Iterator
 from .._errors import some
 from .._injection import operator_mode, operator_runs
 from .._nodes import GPU_LABEL
-from .._owners import ReleaseName
 from .commands import Commands
-from .facts import Facts, Node, Workload
+from .facts import RKE2_CLASSES_CHART, Facts, Node, Workload
 from .findings import ERROR, WARNING, Finding
 
-_RKE2_CHART = ReleaseName("kube-system", "rke2-runtimeclasses")
 HOST_NOT_READ = " No host was read, so the default handler is taken to be runc."
 
 
@@ -69,7 +67,7 @@ def class_owner(facts: Facts, commands: Commands) -> Iterator[Finding]:
     on_rke2 = any(node.rke2 for node in facts.nodes)
     for name, found in facts.classes.items():
         if not found.owned and (found.wanted_by or (on_rke2 and name == facts.runtime_class)):
-            release = found.wanted_by[0] if found.wanted_by else _RKE2_CHART
+            release = found.wanted_by[0] if found.wanted_by else RKE2_CLASSES_CHART
             evidence = f"It lacks Helm's marks, so {release} fails with 'invalid ownership metadata'."
             severity = ERROR if found.wanted_by else WARNING
             fix = commands.adopt_class(name, release)

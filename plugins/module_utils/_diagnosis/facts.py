@@ -12,6 +12,7 @@ from .._owners import Owner, ReleaseName
 from .._tree import Json, dig
 
 PLAIN_HANDLERS = ("runc", "crun")
+RKE2_CLASSES_CHART = ReleaseName("kube-system", "rke2-runtimeclasses")
 CDI_STRATEGIES = frozenset({"cdi-cri", "cdi-annotations"})
 
 

@@ -22,7 +22,7 @@ from .._owners import OURS, ReleaseName, owner_of
 from .._tree import Json, dig, show_path
 from .._workloads.gpu_use import NVIDIA_RESOURCE
 from .._workloads.kinds import Kind
-from .facts import Facts, Node, Release, RuntimeClass, Unseen
+from .facts import RKE2_CLASSES_CHART, Facts, Node, Release, RuntimeClass, Unseen
 from .read_workloads import read_workloads
 
 _GPU_LABELS = (GPU_LABEL, *(f"feature.node.kubernetes.io/pci-{each}10de.present" for each in ("", "0300_", "0302_")))
@@ -119,20 +119,24 @@ class _Reader:
             plugins=[each for each in found if each.is_plugin], workloads=[each for each in found if not each.is_plugin]
         )
 
-    def _wanting(self, stored: Releases, name: str, charts: Sequence[Json]) -> list[ReleaseName]:
-        # An install that fails on ownership leaves no record, so only RKE2's HelmChart shows it.
-        listing = stored.claimants(RUNTIME_CLASSES.ref(name), None) if name == self.facts.runtime_class else []
-        return [*listing, *(map(release_of, charts) if name in _RKE2_CLASSES else ())]
-
     def releases(self) -> None:
-        facts, stored = self.facts, Releases(self._client)
+        facts = self.facts
         names = {each.release for each in (*facts.plugins, *facts.workloads) if each.release}
-        latest = stored.latest(names) if names else ()
-        self._add(releases={each.release: _release(self._client, each) for each in latest})
-        unowned = {name: each for name, each in facts.classes.items() if not each.owned}
-        charts = helm_charts(self._client, "rke2-runtimeclasses") if unowned else []
-        wanted = {name: replace(each, wanted_by=self._wanting(stored, name, charts)) for name, each in unowned.items()}
-        self._add(classes={**facts.classes, **wanted})
+        wanting: dict[str, list[ReleaseName]] = {name: [] for name, each in facts.classes.items() if not each.owned}
+        releases = {}
+        # Any release may list a class that nobody owns.
+        for revision in Releases(self._client).latest(None if facts.runtime_class in wanting else names):
+            if revision.release in names:
+                releases[revision.release] = _release(self._client, revision)
+            for key in revision.manifest if "node.k8s.io/" in revision.record.get("manifest", "") else ():
+                if key.kind == RUNTIME_CLASSES.kind and key.name in wanting:
+                    wanting[key.name].append(revision.release)
+        # An install that fails on ownership leaves no record, so only RKE2's HelmChart shows it.
+        for chart in helm_charts(self._client, RKE2_CLASSES_CHART.name) if wanting else ():
+            for name in wanting.keys() & _RKE2_CLASSES:
+                wanting[name].append(release_of(chart))
+        classes = {name: replace(each, wanted_by=wanting.get(name, ())) for name, each in facts.classes.items()}
+        self._add(releases=releases, classes=classes)
 
 
 def read_cluster(client: Client, hosts: Facts, table: Sequence[Kind]) -> Facts:

@@ -9,7 +9,7 @@ import itertools
 import json
 import os
 import zlib
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass, replace
 
 from .._errors import Failure
@@ -115,8 +115,10 @@ class Releases:
         """Return the latest revision, then the last deployed one if that is another. Empty if not installed."""
         return list(self._in_force(release.namespace, f"owner=helm,name={release.name}"))
 
-    def latest(self, releases: Container[ReleaseName]) -> Iterator[Revision]:
-        """Yield the latest revision of those of these releases that are installed, one at a time."""
+    def latest(self, releases: Collection[ReleaseName] | None) -> Iterator[Revision]:
+        """Yield the latest revision of each of these that is installed, one at a time. None means all."""
+        if releases is not None and not releases:
+            return
         for _, revisions in itertools.groupby(self._in_force(None, "owner=helm", releases), lambda each: each.release):
             yield next(revisions)
 

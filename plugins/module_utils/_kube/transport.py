@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import re
 import time
@@ -117,8 +118,14 @@ class Transport:
 
 
 def _decode(content: bytes) -> Json | None:
+    # JSON has no cycles, and searching a growing page for them takes longer than decoding it.
+    collecting = gc.isenabled()
+    gc.disable()
     try:
         answer = json.loads(content)
     except ValueError:
         return None
+    finally:
+        if collecting:
+            gc.enable()
     return answer if isinstance(answer, dict) else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Optional
 
@@ -50,15 +50,13 @@ def no_lookup(_group: str, _kind: str, _name: str | None, _namespace: str | None
     """Stands for the cluster where there is only a manifest."""
 
 
-def _requested(spec: Json) -> Iterator[str]:
-    for mapping in mappings(spec):
-        for key in _REQUEST_KEYS:
-            if isinstance(mapping.get(key), dict):
-                yield from (str(name) for name, count in mapping[key].items() if str(count) not in ("0", "None"))
+def _requested(parts: list[Json]) -> list[str]:
+    amounts = (part[key] for part in parts for key in _REQUEST_KEYS if key in part and isinstance(part[key], dict))
+    return [str(name) for each in amounts for name, count in each.items() if str(count) not in ("0", "None")]
 
 
 def requests_nvidia(spec: Json) -> bool:
-    return any(NVIDIA_RESOURCE.match(name) for name in _requested(spec))
+    return any(NVIDIA_RESOURCE.match(name) for name in _requested(mappings(spec)))
 
 
 def is_device_plugin(spec: Json) -> bool:
@@ -67,8 +65,8 @@ def is_device_plugin(spec: Json) -> bool:
     return any(path.rstrip("/").endswith("/device-plugins") for path in paths) and any(map(_PLUGIN.search, programs))
 
 
-def _sees_gpus_unasked(spec: Json) -> bool:
-    for mapping in mappings(spec):
+def _sees_gpus_unasked(parts: list[Json]) -> bool:
+    for mapping in parts:
         if mapping.get("name") == "NVIDIA_VISIBLE_DEVICES":
             if "valueFrom" in mapping or str(mapping.get("value", "")) not in ("", "none", "void"):
                 return True
@@ -79,9 +77,11 @@ def _sees_gpus_unasked(spec: Json) -> bool:
 
 def use_of(spec: Json) -> GpuUse:
     """Judge a pod spec, or anything else that holds resources, env and image as one does."""
-    if requests_nvidia(spec) or _sees_gpus_unasked(spec) or is_device_plugin(spec):
+    parts = mappings(spec)
+    requested = _requested(parts)
+    if any(map(NVIDIA_RESOURCE.match, requested)) or _sees_gpus_unasked(parts) or is_device_plugin(spec):
         return NVIDIA
-    if other := next(filter(_OTHER_GPU_RESOURCE.match, _requested(spec)), None):
+    if other := next(filter(_OTHER_GPU_RESOURCE.match, requested), None):
         return GpuUse(False, f"it requests {other}, which is not an NVIDIA GPU", may_force=False)
     if spec.get("resourceClaims") or spec.get("draResources"):
         return GpuUse(False, "it claims its devices through DRA, which needs no RuntimeClass")
