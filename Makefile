@@ -8,17 +8,18 @@ READY := $(VENV)/.ready
 export PATH := $(VENV)/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.dev
 export ANSIBLE_HOME := $(CURDIR)/.dev/ansible
-export PYTHONPATH := $(CURDIR)/tests
+export PYTHONPATH := $(CURDIR)/tests:$(CURDIR)/.dev
 # ansible-core 2.19 imports a class that newer releases of cryptography deprecate.
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
 .PHONY: help test check lint unit packaging integration scenarios demo bench docs lab clean
-.NOTPARALLEL:
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
 
-test: check packaging integration scenarios ## Everything (needs root)
+test: check packaging ## Everything (needs root)
+	@echo "Running the integration tests beside the scenarios; each prints when it ends."
+	@$(MAKE) --no-print-directory --jobs=2 --output-sync=target integration scenarios
 
 check: lint unit ## The quick part: linters and unit tests
 

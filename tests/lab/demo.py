@@ -20,7 +20,7 @@ def demo():
         for case in cases:
             say(f"BROKEN    {case.title}: {case.broken()}")
 
-        site.set_variables(variables | {"gpu_hosts": "gpu_nodes"})
+        site.set_variables({key: value for key, value in variables.items() if key != "gpu_hosts"})
         say("Running gpuops.runtime.diagnose")
         page = CHECKOUT / ".dev/diagnosis.html"
         site.show("diagnose", gpu_diagnose_fail=False, gpu_diagnose_html_path=str(page))

@@ -22,7 +22,7 @@ def on(node: Node, name: str, evidence: str, fix: list[str], severity: str = ERR
 def driver(_facts: Facts, node: Node, _commands: Commands) -> Iterator[Finding]:
     status, advice = node.fact("driver", "status"), node.fact("driver", "advice", default="")
     if status == "mismatch":
-        fix = ["# Drain the node, and then on it:", "sudo systemctl reboot"]
+        fix = ["# Drain the node and reboot it. Then this must work on the node:", "nvidia-smi"]
         yield on(node, "driver-mismatch", advice, fix)
     elif status in ("missing", "no-gpu"):
         fix = ["# Install NVIDIA's driver and reboot. Then this must work on the node:", "nvidia-smi"]

@@ -41,7 +41,8 @@ def _problem(number: int, problem: Problem) -> Iterator[str]:
     yield f"{number}. {problem.id} ({problem.severity})"
     cases = list(problem.cases.items())
     for (evidence, fix), subjects in cases[:_MOST_CASES]:
-        yield from _wrapped(f"{some(subjects, limit=3)}: {evidence}")
+        where = some(subjects, limit=3)
+        yield from _wrapped(evidence if evidence.startswith(where) else f"{where}: {evidence}")
         yield from (f"     {line}" for line in fix.splitlines())
     if rest := [subject for _, subjects in cases[_MOST_CASES:] for subject in subjects]:
         yield from _wrapped(f"Also {some(rest, limit=3)}. The JSON and HTML reports have them all.")

@@ -1,6 +1,7 @@
 """Case B: classes without Helm's marks keep RKE2's chart from installing."""
 
-from ..kube import CHARTS, runtime_class
+from .. import crds
+from ..kube import CHARTS, runtime_class, thing
 from .site import Case
 
 CLASSES = ("crun", "nvidia", "nvidia-experimental")
@@ -32,7 +33,8 @@ class Ownership(Case):
         assert self._identities() == self.site.recall("classes")
 
     def plant(self):
-        self.kube.apply(*map(runtime_class, CLASSES))
+        self.kube.apply(*map(runtime_class, CLASSES), crds.HELM_CHART)
+        self.kube.apply(thing(crds.HELM_CONTROLLER, "HelmChart", RELEASE, {"targetNamespace": "kube-system"}))
         self.site.remember("classes", self._identities())
 
     def broken(self):

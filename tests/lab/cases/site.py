@@ -74,7 +74,7 @@ class Site:
         return self.play(playbook, fails=fails)
 
     def show(self, name, **variables):
-        subprocess.run(self.playbook_command(name, **variables), stdin=subprocess.DEVNULL, check=True)
+        subprocess.run(self.playbook_command(name, **variables), stdin=subprocess.DEVNULL, cwd=self.scratch, check=True)
 
     def add_handler_by_hand(self, host):
         self.shell(host, f"cat >>{CONFIG} <<'END'{_HANDLER}END\nsystemctl restart containerd")
