@@ -82,8 +82,8 @@ def test_a_pages_examples_names_and_links(path):
     text = path.read_text()
     for block in re.findall(r"(?s)```yaml\n(.*?)```", text):
         check_example(yaml.safe_load(block))
-    in_playbooks = re.findall(r"\bgpu_\w+", " ".join(each.read_text() for each in CHECKOUT.glob("playbooks/**/*.yml")))
-    known = {*role_options(), *ROLES, *MODULES, *in_playbooks, "gpu_diagnose_result"}
+    code = (each.read_text() for folder in ("playbooks", "roles") for each in CHECKOUT.glob(f"{folder}/**/*.yml"))
+    known = {*ROLES, *MODULES, *re.findall(r"\bgpu_\w+", " ".join(code))}
     assert set(re.findall(r"\bgpu_\w+", text)) - known == set()
     playbooks = {each.stem for each in CHECKOUT.glob("playbooks/*.yml")}
     assert set(re.findall(r"gpuops\.runtime\.(\w+)", text)) - {*ROLES, *MODULES, *playbooks, "k8s"} == set()
