@@ -18,7 +18,8 @@ def _side(text, other):
 
 # Each file of cases/edits is the whole source file, as a diff from before the edit to after it.
 EDITS = {
-    path.stem: (_side(path.read_text(), "+"), _side(path.read_text(), "-")) for path in sorted(CASES.glob("edits/*"))
+    path.stem: tuple(_side(path.read_bytes().decode(), other) for other in "+-")
+    for path in sorted(CASES.glob("edits/*"))
 }
 SAMPLES = {
     path.name: path.read_bytes().decode()

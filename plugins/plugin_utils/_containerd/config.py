@@ -48,7 +48,9 @@ class Config:
     def _check(self, file: TomlFile) -> None:
         newest = 2 if self.release < (2, 0) else 3 if self.release < (2, 3) else 4
         version = file.data.get("version", 0)
-        if not isinstance(version, int) or version > newest:
+        if not isinstance(version, int):
+            raise Failure(f"The version in {file.name} is not a number. Write it without quotes.")
+        if version > newest:
             raise Failure(f"{file.name} has version = {version!r}, but this containerd reads versions up to {newest}.")
         if file.text.startswith("\ufeff") and self.release >= (2, 0):
             raise Failure(
