@@ -5,7 +5,7 @@
   gather_facts: false
   vars_files: [vars/common.yml]
   vars:
-    gpu_diagnose_read_hosts: "{{ gpu_hosts is defined or groups.gpu_nodes | default([]) | length > 0 }}"
+    _gpu_no_inventory: "{{ gpu_hosts is undefined and groups.gpu_nodes | default([]) | length == 0 }}"
   module_defaults:
     group/gpuops.runtime.k8s: "{{ _gpu_connection }}"
   tasks:

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+# The diagnosis tells by these words that a host was read without the right to.
+NEEDS_ROOT = "so set become"
+
 
 class Failure(Exception):
     """Says what was found and what to do next. Modules show it as it is, with no traceback."""

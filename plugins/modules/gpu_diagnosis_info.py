@@ -136,7 +136,6 @@ objects:
 """
 
 import json
-import os
 import time
 
 from ..module_utils._cluster_module import ClusterModule
@@ -166,9 +165,7 @@ _LEFT_OUT = NoCluster("it was left out on request.")
 
 def _results(facts: Facts, options: Json, server: str | None) -> Json:
     connection = {key: options[key] for key in ("kubeconfig", "context") if isinstance(options[key], str)}
-    # Ansible makes the inventory's path absolute; this shows it as it was typed.
-    arguments = [each.removeprefix(f"{os.getcwd()}/") for each in options["playbook_arguments"]]
-    report = diagnose(facts, Commands(options["runtime_class"], arguments, connection))
+    report = diagnose(facts, Commands(options["runtime_class"], options["playbook_arguments"], connection))
     data, now = report.data(), time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     writers = {
         "json": lambda: json.dumps({"format": FORMAT, "time": now, "server": server, **data}, indent=2) + "\n",

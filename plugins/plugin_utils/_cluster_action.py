@@ -10,6 +10,7 @@ import importlib
 import os
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import ClassVar
 
 from ansible.plugins.action import ActionBase
@@ -18,6 +19,8 @@ from ansible.utils.display import Display
 from ..module_utils._cluster_module import ClusterModule
 from ..module_utils._tree import Json
 from ._file_action import native
+
+_OUR_PLAYBOOKS = Path(__file__).resolve().parents[2] / "playbooks"
 
 # Imported once by Ansible's main process, and inherited by every worker. A module reports it if it is missing.
 if sys.platform == "linux":
@@ -51,6 +54,11 @@ class ClusterAction(ActionBase):
         host_vars = task_vars["ansible_delegated_vars"][delegate] if delegate else task_vars
         return bool(self._templar.template(host_vars.get("ansible_python_interpreter")) == sys.executable)
 
+    def _working_folder(self) -> str:
+        """A module's relative paths start beside the playbook. For our own playbooks, that would help nobody."""
+        folder: str = self._loader.get_basedir()
+        return os.getcwd() if Path(folder).resolve() == _OUR_PLAYBOOKS else folder
+
     def run(self, tmp: None = None, task_vars: Json | None = None) -> Json:
         if not self._would_run_in_this_python(task_vars or {}):
             super().run(tmp, task_vars)
@@ -60,7 +68,7 @@ class ClusterAction(ActionBase):
             return result
         variables: Json = {}
         self._compute_environment_string(variables)
-        with _environment(native(variables)):
+        with _environment(native(variables)), contextlib.chdir(self._working_folder()):
             _, options = self.validate_argument_spec(self.module.argument_spec, **self.module.rules)
             outcome, warnings = self.module.execute(native(options), self._task.check_mode, self._task.diff)
         for warning in warnings:

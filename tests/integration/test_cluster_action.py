@@ -23,10 +23,12 @@ def test_options_environment_and_credentials(cluster, tmp_path, interpreter):
     embedded = {key: base64.b64encode((server.folder / file).read_bytes()).decode() for key, file in files.items()}
     create = {"gpuops.runtime.runtimeclass": {"name": name}, "environment": {"KUBECONFIG": server.kubeconfig}}
     inline = {"gpuops.runtime.runtimeclass": {"name": name, "kubeconfig": server.config(**embedded)}, "loop": [1, 2]}
+    # The play's file lies in a folder of its own, directly under the temporary one.
+    relative = {"gpuops.runtime.runtimeclass": {"name": name, "kubeconfig": f"../{server.folder.name}/kubeconfig"}}
     wrong = {"gpuops.runtime.runtimeclass": {"name": name, "classes": []}}
     environment = cluster.environment | {"KUBECONFIG": str(tmp_path / "none"), "TMPDIR": str(tmp_path)}
-    tasks = [create | {"check_mode": True}, create, inline, wrong]
-    checked, created, again, refused = run_play(inventory(interpreter), tasks, "-vvv", environment=environment)
+    tasks = [create | {"check_mode": True}, create, inline, relative, wrong]
+    checked, created, again, _, refused = run_play(inventory(interpreter), tasks, "-vvv", environment=environment)
     assert checked["changed"] and created["changed"] and checked["diff"] == created["diff"]
     assert [item["objects"][0]["action"] for item in again["results"]] == ["unchanged"] * 2
     refused.expect(fails="mutually exclusive")

@@ -110,8 +110,17 @@ def test_the_playbook_with_ssh_alone_changes_nothing(host, tmp_path):
     assert host.loaded()
     before, started = host.shell(state).splitlines(), host.started()
     output = run_playbook("diagnose", host.inventory, fails=True, environment={"HOME": str(tmp_path), "KUBECONFIG": ""})
+    assert "gpuops.runtime.setup -i hosts.json" in output
     assert "1. handler-missing (error)" in output and "Cluster: There is no kubeconfig" in output
     assert set(host.shell(state).splitlines()) ^ set(before) == set() and host.started() == started
+
+
+def test_a_host_that_was_read_without_root_is_unknown(host_with, cluster):
+    host = host_with("2")
+    host.configure({"config.toml": PLAIN + NVIDIA})
+    (facts,) = host.play([{"gpuops.runtime.gpu_host_facts": {}, "become": False}])
+    result = cluster.run(MODULE, hosts={"host": facts}, cluster=False)
+    assert (result["healthy"], result["findings"]) == (False, []) and "set become" in result["unseen"][0]["reason"]
 
 
 IMPORTS = PLAIN.replace("\n", '\nimports = ["/etc/containerd/conf.d/*.toml"]\n', 1)

@@ -86,7 +86,7 @@ def test_a_pages_examples_names_and_links(path):
     known = {*ROLES, *MODULES, *re.findall(r"\bgpu_\w+", " ".join(code))}
     assert set(re.findall(r"\bgpu_\w+", text)) - known == set()
     playbooks = {each.stem for each in CHECKOUT.glob("playbooks/*.yml")}
-    assert set(re.findall(r"gpuops\.runtime\.(\w+)", text)) - {*ROLES, *MODULES, *playbooks, "k8s"} == set()
+    assert set(re.findall(r"gpuops\.runtime\.([a-z_0-9]+)", text)) - {*ROLES, *MODULES, *playbooks, "k8s"} == set()
     assert [link for link in re.findall(r"\]\(([\w./-]+)", text) if not (path.parent / link).exists()] == []
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._errors import Failure, last_words
+from .._errors import NEEDS_ROOT, Failure, last_words
 from .._helm.candidates import class_keys
 from .._helm.helm_chart import helm_charts, release_of
 from .._helm.pending import age_of
@@ -29,22 +29,23 @@ _GPU_LABELS = (GPU_LABEL, *(f"feature.node.kubernetes.io/pci-{each}10de.present"
 _RKE2_CLASSES = ("crun", "nvidia", "nvidia-experimental")
 
 
+def _host(name: str, given: Json | None) -> tuple[Node, str]:
+    """Take a host's facts, or the result of the task that read them. Also return why they are of no use."""
+    registered = dig(given, "ansible_facts", "gpu_host")
+    node = Node(registered["node_name"], registered) if registered else Node(name, given)
+    if not node.fact("driver"):
+        return Node(node.name), last_words(str(dig(given, "msg") or "it gave no facts."), 200)
+    if denied := [error for error in node.fact("containerd", "errors", default=[]) if NEEDS_ROOT in error]:
+        return Node(node.name), denied[0]
+    return replace(node, rke2=node.fact("distribution") == "rke2"), ""
+
+
 def read_hosts(hosts: Json, runtime_class: str) -> Facts:
-    nodes, unseen = [], [] if hosts else [Unseen("hosts", "none was read, so drivers and toolkits are unknown.", False)]
-    for name, given in hosts.items():
-        facts = dig(given, "ansible_facts", "gpu_host")
-        if facts or dig(given, "driver"):
-            node = Node(facts["node_name"], facts) if facts else Node(name, given)
-            nodes.append(replace(node, rke2=node.fact("distribution") == "rke2"))
-            errors = node.fact("containerd", "errors", default=[])
-            denied = [error for error in errors if "only root" in error or "Permission denied" in error]
-            if denied:
-                nodes[-1] = Node(node.name)
-                unseen.append(Unseen("hosts", denied[0], node=node.name))
-        else:
-            nodes.append(Node(name))
-            unseen.append(Unseen("hosts", last_words(str(dig(given, "msg") or "it gave no facts."), 200), node=name))
-    return Facts(runtime_class, nodes, unseen=unseen)
+    read = [_host(name, given) for name, given in hosts.items()]
+    unseen = [Unseen("hosts", why, node=node.name) for node, why in read if why]
+    if not hosts:
+        unseen = [Unseen("hosts", "none was read, so drivers and toolkits are unknown.", failed=False)]
+    return Facts(runtime_class, [node for node, _ in read], unseen=unseen)
 
 
 def without_cluster(facts: Facts, why: Failure) -> Facts:

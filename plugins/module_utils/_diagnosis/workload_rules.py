@@ -34,6 +34,8 @@ def _lacking_class(facts: Facts) -> Iterator[Workload]:
     needs = {name: facts.pods_need_class(node) for name, node in facts.gpu_nodes.items()}
     needed_somewhere = any(needs.values()) if needs else not operator_mode(facts.policies)
     for workload in facts.workloads:
+        if workload.owner and workload.owner.tool == "gpu-operator":
+            continue
         # Pods outrank their template: a webhook may add the class, and old pods may not have got it.
         pods = [pod for pod in workload.pods if not pod.terminating]
         # An exporter's DaemonSet may also run on nodes without a GPU.

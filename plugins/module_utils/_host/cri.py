@@ -8,7 +8,7 @@ import struct
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
-from .._errors import Failure
+from .._errors import NEEDS_ROOT, Failure
 from .._tree import Json
 
 _DATA, _HEADERS, _RESET, _SETTINGS, _GOAWAY, _WINDOW_UPDATE = 0, 1, 3, 4, 7, 8
@@ -79,7 +79,7 @@ def _call(path: str, method: str, message: bytes) -> bytes:
                     elif kind in (_RESET, _GOAWAY) or (kind == _HEADERS and flags & _END_STREAM):
                         break
     except PermissionError:
-        raise CriDown(f"only root may use {path}, so set become") from None
+        raise CriDown(f"only root may use {path}, {NEEDS_ROOT}") from None
     except OSError as error:
         raise CriDown(f"nothing answers at {path} ({error.strerror or error})") from None
     if not body:

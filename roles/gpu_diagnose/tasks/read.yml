@@ -5,5 +5,5 @@
   gpuops.runtime.gpu_host_facts:
   ignore_errors: true
   ignore_unreachable: true
-  when: gpu_diagnose_read_hosts | bool
+  when: _gpu_diagnose_has_hosts
   register: gpu_diagnose_host

@@ -14,7 +14,7 @@
         extra_kinds: "{{ gpu_diagnose_extra_kinds }}"
         reports: "{{ _gpu_diagnose_files | map(attribute='key') }}"
         playbook_arguments: >-
-          {{ ['-i'] | product(ansible_inventory_sources) | flatten
+          {{ ['-i'] | product(_gpu_diagnose_inventories) | flatten
              + (['-e', 'gpu_hosts=' ~ [gpu_hosts] | flatten | join(',')] if gpu_hosts is defined else []) }}
       register: gpu_diagnose_result
 

@@ -113,6 +113,7 @@ SOUND = {
     "the operator's NRI mode": replace(
         containerd(NO_CLASS_ANYWHERE, live={"handlers": {"nvidia": None}}), policies=[NRI]
     ),
+    "the operator's own pods": server(CLASSLESS, owner=Owner("gpu-operator", "the GPU Operator", "edit it")),
     "the plugin's own CDI": plugin(CLASSLESS, strategies=frozenset({"cdi-cri"})),
     "a CPU node": replace(HEALTHY, nodes=[NODE, Node("cpu", {"driver": {"status": "no-gpu"}}, True)]),
     "k3s's unused classes": classes(**{name: RuntimeClass(name) for name in ("nvidia", "nvidia-experimental", "spin")}),
