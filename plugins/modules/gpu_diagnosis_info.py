@@ -18,7 +18,7 @@ extends_documentation_fragment:
 options:
   hosts:
     description:
-      - For each node name, its C(gpu_host) facts from M(gpuops.runtime.gpu_host_facts).
+      - For each node name, its C(gpu_host) facts from M(gpuops.runtime.gpu_host_facts), or all its facts.
       - A value may also be that task's registered result, which has the node's name in it. A null value, or the result
         of a task that failed, stands for a host that could not be read.
     type: dict

@@ -111,7 +111,9 @@ def handler_binary(facts: Facts, node: Node, commands: Commands) -> Iterator[Fin
 def cgroup_driver(facts: Facts, node: Node, commands: Commands) -> Iterator[Finding]:
     handlers, default = node.live_handlers or {}, node.fact("containerd", "live", "default", default="runc")
     usual = "runc" if node.runs_nvidia(default) else default
-    for name in _nvidia_handlers_in_use(facts, node) if usual in handlers else ():
+    # Other shims, such as Kata's, have no such option.
+    comparable = usual in handlers and "runc" in handlers[usual].get("runtime_type", "runc")
+    for name in _nvidia_handlers_in_use(facts, node) if comparable else ():
         ours, theirs = (str(bool(handlers[each].get("systemd_cgroup"))).lower() for each in (name, usual))
         if ours != theirs:
             evidence = f"The handler {name} has SystemdCgroup = {ours}, but {usual} has {theirs}."

@@ -32,7 +32,7 @@ _RKE2_CLASSES = ("crun", "nvidia", "nvidia-experimental")
 def _host(name: str, given: Json | None) -> tuple[Node, str]:
     """Take a host's facts, or the result of the task that read them. Also return why they are of no use."""
     registered = dig(given, "ansible_facts", "gpu_host")
-    node = Node(registered["node_name"], registered) if registered else Node(name, given)
+    node = Node(registered["node_name"], registered) if registered else Node(name, dig(given, "gpu_host") or given)
     if not node.fact("driver"):
         return Node(node.name), last_words(str(dig(given, "msg") or "it gave no facts."), 200)
     if denied := [error for error in node.fact("containerd", "errors", default=[]) if NEEDS_ROOT in error]:

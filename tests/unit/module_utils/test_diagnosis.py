@@ -115,6 +115,7 @@ SOUND = {
     ),
     "the operator's own pods": server(CLASSLESS, owner=Owner("gpu-operator", "the GPU Operator", "edit it")),
     "the plugin's own CDI": plugin(CLASSLESS, strategies=frozenset({"cdi-cri"})),
+    "Kata as the default": containerd(live={"default": "kata", "handlers": {"kata": {"runtime_type": "kata.v2"}}}),
     "a CPU node": replace(HEALTHY, nodes=[NODE, Node("cpu", {"driver": {"status": "no-gpu"}}, True)]),
     "k3s's unused classes": classes(**{name: RuntimeClass(name) for name in ("nvidia", "nvidia-experimental", "spin")}),
     "no runtimeHandlers": node(CLUSTER_ONLY, reported_handlers=None),
