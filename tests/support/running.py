@@ -53,7 +53,9 @@ def run_module(name, arguments, environment, check=False, fails=""):
     output, errors = json.loads(_forker().stdout.readline())
     assert output.strip().startswith("{"), errors
     result = Result(json.loads(output))
-    result.output = output + errors
+    # From 2.22, a module hands its secrets to the controller, which masks them and shows them nowhere.
+    result.pop("_ansible_new_secrets", None)
+    result.output = json.dumps(result, ensure_ascii=False) + errors
     return result.expect(fails)
 
 

@@ -63,6 +63,8 @@ _LIBRARY_SETTINGS = {
 def _load_kubeconfig(options: Json, settings: Any, folder: str) -> None:
     from kubernetes import config
 
+    # Older releases remember the files of an earlier item of a loop, whose folder is gone.
+    config.kube_config._cleanup_temp_files()
     source = options["kubeconfig"]
     common = {"context": options["context"], "client_configuration": settings, "temp_file_path": folder}
     if isinstance(source, dict):

@@ -5,7 +5,7 @@ import json
 from ..kube import CHARTS, pod_spec, runtime_class, workload
 from ..machine import toolkit_mirror
 from ..shell import run, until
-from .site import CONFIG, GPU_LABEL, Case
+from .site import CONFIG, GPU_LABEL, WITHHELD, Case
 
 HOST = "gpu2"
 PLUGIN = CHARTS / "nvidia-device-plugin"
@@ -66,6 +66,7 @@ class Faults(Case):
         (site.scratch / "group_vars").mkdir(exist_ok=True)
         variables = {"gpu_toolkit_repository_url": "file:///srv/mirror", "gpu_device_plugin_chart_ref": str(PLUGIN)}
         (site.scratch / "group_vars/gpu_nodes.json").write_text(json.dumps(variables))
+        self.kube("label", "node", site.node("gpu1"), f"{WITHHELD}=false")
         site.shell(HOST, "rm -rf /srv/mirror")
         run("docker", "cp", toolkit_mirror(), f"{site.node(HOST)}:/srv/mirror")
         site.add_handler_by_hand(HOST)

@@ -12,6 +12,7 @@ from ..shell import attempt, run, until
 
 CONFIG = "/etc/containerd/config.toml"
 GPU_LABEL = "nvidia.com/gpu.present"
+WITHHELD = "nvidia.com/gpu.deploy.device-plugin"
 _HANDLER = """
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.nvidia]
   runtime_type = "io.containerd.runc.v2"
@@ -123,7 +124,7 @@ class Site:
         spaces = ("ai", "gpu-system", "nvidia-device-plugin")
         self.kube("delete", "namespace", *spaces, "--ignore-not-found")
         self.kube("delete", "runtimeclass,pv", "--all")
-        self.kube("label", "nodes", "--all", f"{GPU_LABEL}-")
+        self.kube("label", "nodes", "--all", f"{GPU_LABEL}-", f"{WITHHELD}-")
         self.kube("annotate", "nodes", "--all", "gpuops.runtime/labelled-")
         for host in HOSTS:
             self.shell(host, _RESET)
