@@ -36,7 +36,7 @@ packaging: $(READY) ## The tarball, as Galaxy, the docs site and ansible-builder
 	pytest tests/packaging
 
 integration: $(READY) ## Modules against a real API server, Helm and containerd (needs root)
-	pytest -n 2 tests/integration
+	pytest -n 2 --dist worksteal --durations 5 tests/integration
 
 scenarios: $(READY) ## Molecule on kind; SCENARIO=name picks one (needs root)
 	python -m lab run -- molecule test $(if $(SCENARIO),--scenario-name $(SCENARIO),--all)

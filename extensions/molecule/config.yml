@@ -2,6 +2,9 @@
 # Shared by all scenarios. `python -m lab run` starts the one kind cluster, so that it ends however Molecule does.
 prerun: false
 ansible:
+  cfg:
+    defaults:
+      internal_poll_interval: 0.01
   executor:
     backend: ansible-playbook
     args:

@@ -81,6 +81,8 @@ class Meter:
         variables = {"KUBECONFIG": str(self._kubeconfig), "TMPDIR": str(self._scratch), "PYTHONPATH": ""}
         # Both sides get the bytecode cache that an ordinary install has.
         variables["PYTHONDONTWRITEBYTECODE"] = ""
+        (self._scratch / "defaults.cfg").touch()
+        variables["ANSIBLE_CONFIG"] = str(self._scratch / "defaults.cfg")
         command = [environment() / "ansible-playbook", *arguments]
         before, started = self._requests(), time.monotonic()
         with tempfile.TemporaryFile("w+") as log:

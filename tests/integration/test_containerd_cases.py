@@ -1,24 +1,23 @@
-"""Every config in tests/cases/containerd, on each live containerd release."""
+"""Every config in tests/cases/containerd, and seeded ones, on each live containerd release.
+
+The cases of a release share one play, since starting Ansible costs as much as a case.
+"""
 
 import copy
+import json
 from pathlib import Path
 
 import pytest
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings
 
 from lab.programs import CONTAINERD_RELEASES
 from support.configs import configs
-from support.hosts import CONFIG, RUNTIME, STATE, handlers
+from support.hosts import RUNTIME, STATE, handlers
 
-CASES = [
-    pytest.param(folder, release, id=f"{folder.name}-{release}")
-    for release in CONTAINERD_RELEASES
-    for folder in sorted((Path(__file__).parents[1] / "cases/containerd").iterdir())
-    if folder.suffix in ("", f".{release[0]}x")
-]
+CASES = Path(__file__).parents[1] / "cases/containerd"
 PRESENT = {"gpuops.runtime.containerd_handler": {"enable_cri": True}}
 ABSENT = {"gpuops.runtime.containerd_handler": {"state": "absent"}}
+STATUS = "/usr/bin/python3 /lab/cri_status.py /run/containerd/containerd.sock"
 
 
 def all_else(loaded):
@@ -30,14 +29,29 @@ def all_else(loaded):
     return rest
 
 
-def present_then_absent(host):
-    original, before = host.files(), host.loaded()
-    snapshot = {"ansible.builtin.raw": "rm -rf /tmp/edited; cp -a /etc/containerd /tmp/edited"}
-    first, status, _, second, undone = host.play([PRESENT, host.status_task(), snapshot, PRESENT, ABSENT])
-    assert first["changed"] and first["restarted"]
+def steps(folder):
+    def record(stage, first="true"):
+        return {"ansible.builtin.raw": f"{first} && cp -a /etc/containerd {folder}/{stage} && {STATUS}"}
+
+    start = f"rm -rf /etc/containerd {STATE} && cp -a {folder}/original /etc/containerd"
+    restart = "systemctl reset-failed && systemctl restart containerd"
+    forgotten = f"test ! -e {STATE}/containerd.json"
+    return [
+        record("before", f"{start} && {restart}"),
+        PRESENT,
+        record("edited"),
+        PRESENT,
+        ABSENT,
+        record("undone", forgotten),
+    ]
+
+
+def check(host, folder, results):
+    _, first, _, second, undone, _ = (result.expect(fails="") for result in results)
+    before, after, at_last = (json.loads(results[index]["stdout"]) for index in (0, 2, 5))
+    assert first["changed"] and first["restarted"] and undone["changed"]
     assert not second["changed"] and not second["restarted"]
 
-    after = host.status_of(status)
     nvidia, default = handlers(after)["nvidia"], handlers(after)[after["containerd"]["defaultRuntimeName"]]
     assert nvidia["runtimeType"] == "io.containerd.runc.v2"
     assert nvidia["options"]["BinaryName"] == RUNTIME
@@ -45,36 +59,39 @@ def present_then_absent(host):
     assert nvidia["baseRuntimeSpec"] == default["baseRuntimeSpec"]
     assert before is None or all_else(after) == all_else(before)
 
-    edited = host.files("/tmp/edited")
+    original, edited = host.files(f"{folder}/original"), host.files(f"{folder}/edited")
     assert len([name for name in edited if edited[name] != original.get(name)]) == 1
     assert "hunter2" not in first.output
-    undone.expect(fails="")
-    assert host.files() == original
-    assert host.loaded() == before
-    assert not host.path(f"{STATE}/containerd.json").exists()
+    assert host.files(f"{folder}/undone") == original and at_last == before
 
 
-@pytest.mark.parametrize(("folder", "release"), CASES)
-def test_case(host_with, folder, release):
-    host = host_with(release)
-    host.configure({str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()})
-    present_then_absent(host)
+def cases_for(host, release):
+    cases = {
+        folder.name: {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+        for folder in sorted(CASES.iterdir())
+        if folder.suffix in ("", f".{release[0]}x")
+    }
+    cases |= {"no-file": {}, "full-default": {"config.toml": host.shell("containerd config default") + "\n"}}
 
+    @settings(max_examples=5)
+    @given(configs(release))
+    def add(files):
+        cases[f"seeded-{len(cases)}"] = files
 
-@pytest.mark.parametrize("release", CONTAINERD_RELEASES)
-@pytest.mark.parametrize("config", ["the release's full default", "none"])
-def test_generated_or_missing_config(host_with, release, config):
-    host = host_with(release)
-    host.configure({})
-    if config != "none":
-        host.shell(f"containerd config default >{CONFIG}; systemctl restart containerd")
-    present_then_absent(host)
+    add()
+    return cases
 
 
 @pytest.mark.parametrize("release", CONTAINERD_RELEASES)
-@settings(max_examples=5, phases=[Phase.generate])
-@given(data=st.data())
-def test_seeded_configs(host_with, release, data):
+def test_present_twice_then_absent(host_with, release, subtests):
     host = host_with(release)
-    host.configure(data.draw(configs(release)))
-    present_then_absent(host)
+    cases = {f"/srv/cases/{name}": files for name, files in cases_for(host, release).items()}
+    for folder, files in cases.items():
+        host.path(f"{folder}/original").mkdir(parents=True)
+        for name, content in files.items():
+            host.write(f"{folder}/original/{name}", content)
+    results = iter(host.play([step | {"ignore_errors": True} for folder in cases for step in steps(folder)]))
+    for folder in cases:
+        own = [next(results) for _ in steps(folder)]
+        with subtests.test(Path(folder).name):
+            check(host, folder, own)

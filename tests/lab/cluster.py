@@ -79,11 +79,12 @@ def _write_inventory(scratch, name, archives):
 
 
 def isolate(environment, scratch):
-    """Point an environment away from the user's own clusters and Helm settings."""
+    """Point an environment away from the user's own clusters, and their settings for Helm and Ansible."""
     for variable in list(environment):
         if variable.startswith(("K8S_AUTH_", "HELM_", "KUBERNETES_")):
             del environment[variable]
     environment.update({f"HELM_{kind}_HOME": str(scratch / "helm") for kind in ("CACHE", "CONFIG", "DATA")})
+    environment["ANSIBLE_CONFIG"] = str(LAB.parent / "ansible.cfg")
     environment.update(KUBECONFIG=str(scratch / "kubeconfig"), KUBECACHEDIR=str(scratch / "kubectl"))
 
 

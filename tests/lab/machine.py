@@ -76,6 +76,7 @@ class Machine:
             "ansible_user": "lab",
             "ansible_python_interpreter": "/opt/python/bin/python3.9",
             "ansible_pipelining": True,
+            "ansible_ssh_use_tty": False,
             "ansible_control_path_dir": str(self.scratch),
             "ansible_ssh_private_key_file": str(self.scratch / "key"),
             "ansible_ssh_common_args": shlex.join(["-F", "none", *(f"-o{option}" for option in options)]),

@@ -61,7 +61,22 @@ def python_tools(name, *requirements):
 
 def oldest_python():
     """Return the prefix of the oldest Python that GPU hosts may have."""
-    return _conda("python", "python=3.9").parent
+    prefix = _conda("python", "python=3.9").parent
+
+    def compile_library(_folder):
+        # Unpacking makes the bytecode stale, and hosts mount it read-only.
+        run(
+            prefix / "bin/python3.9",
+            "-m",
+            "compileall",
+            "-q",
+            "-x",
+            "/(tests?|site-packages)/",
+            prefix / "lib/python3.9",
+        )
+
+    built("python-bytecode", [str(prefix)], compile_library)
+    return prefix
 
 
 def trixie():

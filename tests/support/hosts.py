@@ -1,7 +1,5 @@
 """A test host, and the collection's modules run on it over SSH."""
 
-import json
-
 from lab.shell import until
 
 from .running import run_play
@@ -52,14 +50,6 @@ class Host:
         self.write(f"/etc/systemd/system/{name}.service", unit)
         self.shell(f"systemctl daemon-reload; systemctl enable --now {name}")
         until(f"{name} to serve CRI", lambda: self.loaded(socket), timeout=30, interval=0.1)
-
-    @staticmethod
-    def status_task():
-        return {"ansible.builtin.raw": "/usr/bin/python3 /lab/cri_status.py /run/containerd/containerd.sock"}
-
-    @staticmethod
-    def status_of(result):
-        return json.loads(result["stdout"])
 
 
 def handlers(loaded):
