@@ -17,9 +17,9 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
 
-test: check packaging ## Everything (needs root)
-	@echo "Running the integration tests beside the scenarios; each prints when it ends."
-	@$(MAKE) --no-print-directory --jobs=2 --output-sync=target integration scenarios
+test: lint ## Everything (needs root)
+	@echo "Running the scenarios beside the other tests; each part prints when it ends."
+	@$(MAKE) --no-print-directory --jobs=2 --output-sync=target scenarios unit packaging integration
 
 check: lint unit ## The quick part: linters and unit tests
 
@@ -36,7 +36,7 @@ packaging: $(READY) ## The tarball, as Galaxy, the docs site and ansible-builder
 	pytest tests/packaging
 
 integration: $(READY) ## Modules against a real API server, Helm and containerd (needs root)
-	pytest -n 2 --dist worksteal --durations 5 tests/integration
+	nice pytest -n 2 --dist worksteal --durations 5 tests/integration
 
 scenarios: $(READY) ## Molecule on kind; SCENARIO=name picks one (needs root)
 	python -m lab run -- molecule test $(if $(SCENARIO),--scenario-name $(SCENARIO),--all)

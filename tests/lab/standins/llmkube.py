@@ -1,5 +1,6 @@
 """Stand-in for LLMKube's controller: one Deployment for each InferenceService, overwritten on reconcile."""
 
+import json
 import time
 import traceback
 
@@ -33,32 +34,32 @@ def deployment_for(service):
     }
 
 
+def call(method, path, body=None, media="merge-patch+json"):
+    """The library's own calls differ between its releases."""
+    headers = {"Content-Type": f"application/{media}"}
+    response = POOL.request(method, SETTINGS.host + path, body=body and json.dumps(body), headers=headers)
+    assert response.status < 300 or response.status == 404, response.data
+    return json.loads(response.data) if response.status < 300 else {}
+
+
 def reconcile(service):
     name, namespace = service["metadata"]["name"], service["metadata"]["namespace"]
-    live = client.AppsV1Api().patch_namespaced_deployment(
-        name,
-        namespace,
-        deployment_for(service),
-        field_manager="llmkube",
-        force=True,
-        _content_type="application/apply-patch+yaml",
-    )
+    path = f"/apis/apps/v1/namespaces/{namespace}/deployments/{name}?fieldManager=llmkube&force=true"
+    live = call("PATCH", path, deployment_for(service), "apply-patch+yaml")
     # As upstream, the phase comes from replica counts, so Ready may describe old pods.
-    status = {"phase": "Ready" if live.status.ready_replicas else "Progressing"}
+    status = {"phase": "Ready" if live.get("status", {}).get("readyReplicas") else "Progressing"}
     if service.get("status") != status:
-        client.CustomObjectsApi().patch_namespaced_custom_object_status(
-            GROUP, VERSION, namespace, "inferenceservices", name, {"status": status}
-        )
+        path = f"/apis/{GROUP}/{VERSION}/namespaces/{namespace}/inferenceservices/{name}/status"
+        call("PATCH", path, {"status": status})
 
 
 config.load_kube_config()
+SETTINGS = client.Configuration.get_default_copy()
+POOL = client.ApiClient(SETTINGS).rest_client.pool_manager
 while True:
     time.sleep(1)
     try:
-        for item in client.CustomObjectsApi().list_cluster_custom_object(GROUP, VERSION, "inferenceservices")["items"]:
+        for item in call("GET", f"/apis/{GROUP}/{VERSION}/inferenceservices").get("items", []):
             reconcile(item)
-    except client.ApiException as error:
-        if error.status != 404:
-            traceback.print_exc()
     except Exception:
         traceback.print_exc()
