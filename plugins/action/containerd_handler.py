@@ -11,7 +11,8 @@ from ..module_utils._host.transaction import Change
 from ..module_utils._tree import Json
 from ..plugin_utils._containerd.planner import make_plan
 from ..plugin_utils._containerd.request import EXCLUSIVE, OPTIONS, Request
-from ..plugin_utils._file_action import Host, guarded, native
+from ..plugin_utils._file_action import Host, guarded
+from ..plugin_utils._native import native
 
 _HOST_OPTIONS = ("config_path", "containerd_binary", "socket", "service", "state_dir", "restart_timeout")
 

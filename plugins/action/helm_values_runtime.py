@@ -9,7 +9,8 @@ from ansible.plugins.action import ActionBase
 from ..module_utils._errors import Failure
 from ..module_utils._host.files import digest
 from ..module_utils._tree import Json
-from ..plugin_utils._file_action import Host, guarded, native
+from ..plugin_utils._file_action import Host, guarded
+from ..plugin_utils._native import native
 from ..plugin_utils._sources.planner import by_hand, plan_edit
 from ..plugin_utils._sources.request import OPTIONS, REQUIRED_BY, Request
 

@@ -10,9 +10,9 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from ansible.module_utils.basic import AnsibleModule, missing_required_lib
+from ansible.module_utils.basic import AnsibleModule
 
-from ._errors import Failure
+from ._errors import Failure, missing_library
 from ._kube.client import Client
 from ._kube.connection import CONNECTION_OPTIONS, Connection
 from ._kube.steps import Run
@@ -22,7 +22,6 @@ STATE_OPTIONS = {
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "force": {"type": "bool", "default": False},
 }
-_PACKAGES = {"yaml": "PyYAML"}
 
 
 class _Module(AnsibleModule):
@@ -36,12 +35,6 @@ class _Module(AnsibleModule):
         if isinstance(self.params.get("kubeconfig"), dict):
             self.inline_kubeconfig = self.params["kubeconfig"]
             self.params = {**self.params, "kubeconfig": "(inline)"}
-
-
-def missing_library(error: ImportError) -> str:
-    package = (error.name or "").partition(".")[0]
-    needed = missing_required_lib(_PACKAGES.get(package, package.replace("_", "-")))
-    return f"{needed} The collection's requirements.txt lists all that the controller needs."
 
 
 @contextlib.contextmanager

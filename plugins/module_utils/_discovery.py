@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 from ._helm.helm_chart import upgraded_by_us
 from ._helm.storage import Releases
-from ._helm.upgrade import RELEASE_OPTIONS
-from ._kube.client import FIELD_MANAGER, Client
+from ._helm.wish import RELEASE_OPTIONS
+from ._kube.client import Client
 from ._kube.objects import Ref, is_finished
-from ._owners import OURS, ReleaseName, marked_release, owner_of
-from ._tree import Json, dig, walk
+from ._owners import OPERATOR, OURS, ReleaseName, marked_release, owner_of, patched_by_us
+from ._tree import Json
 from ._workloads.gpu_use import is_device_plugin, slots_of
 from ._workloads.kinds import FIELD, Kind, table_with
 from ._workloads.targets import TARGET_OPTIONS, RelatedObjects, Selection, Target, select, select_all
@@ -19,7 +19,8 @@ from ._workloads.targets import TARGET_OPTIONS, RelatedObjects, Selection, Targe
 
 @dataclass
 class Found:
-    releases: list[ReleaseName] = field(default_factory=list)
+    # An ordered set.
+    releases: dict[ReleaseName, None] = field(default_factory=dict)
     resources: list[Target] = field(default_factory=list)
     # What only a person can repair, with the advice.
     manual: dict[Ref, str] = field(default_factory=dict)
@@ -44,11 +45,11 @@ def lacking_class(client: Client, table: Sequence[Kind]) -> Found:
 
     found = Found()
     for target in _matching(client, table, lacks):
-        owner, release = owner_of(target.live), marked_release(target.live)
-        if owner and owner.tool == "gpu-operator":
+        owner = owner_of(target.live)
+        if owner == OPERATOR:
             continue
-        if owner and owner.tool == "helm" and release and (release in found.releases or releases.labels(release)):
-            found.releases += [] if release in found.releases else [release]
+        if owner and owner.release and (owner.release in found.releases or releases.labels(owner.release)):
+            found.releases[owner.release] = None
         elif owner and owner != OURS:
             found.manual[target.ref] = f"it belongs to {owner}: {owner.advice}."
         elif target.kind.immutable:
@@ -58,14 +59,6 @@ def lacking_class(client: Client, table: Sequence[Kind]) -> Found:
     return found
 
 
-def patched_by_us(live: Json) -> bool:
-    """The API server records who set each field, so no mark of our own is needed."""
-    entries = dig(live, "metadata", "managedFields", default=[])
-    ours = (entry.get("fieldsV1") for entry in entries if entry.get("manager") == FIELD_MANAGER)
-    # A list without keys is recorded whole, so any entry in a custom resource's spec counts.
-    return any(path[:1] == ("f:spec",) for fields in ours for path, _ in walk(fields))
-
-
 def given_class_by_us(client: Client, table: Sequence[Kind], runtime_class: str) -> Found:
     def has_class(target: Target) -> bool:
         return any(spec.get(FIELD) == runtime_class for _, spec in target.kind.slots(target.live))
@@ -73,8 +66,8 @@ def given_class_by_us(client: Client, table: Sequence[Kind], runtime_class: str)
     found = Found()
     for target in _matching(client, [kind for kind in table if not kind.immutable], has_class):
         release = marked_release(target.live)
-        if release and upgraded_by_us(client, release):
-            found.releases += [] if release in found.releases else [release]
+        if release and (release in found.releases or upgraded_by_us(client, release)):
+            found.releases[release] = None
         elif patched_by_us(target.live):
             found.resources.append(target)
     return found

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ansible.module_utils.basic import missing_required_lib
+
 # The diagnosis tells by these words that a host was read without the right to.
 NEEDS_ROOT = "so set become"
+_PACKAGES = {"yaml": "PyYAML"}
 
 
 class Failure(Exception):
@@ -18,6 +21,12 @@ class Uneditable(Failure):
     def __init__(self, line: int, reason: str) -> None:
         super().__init__(f"At line {line}, {reason}.")
         self.line, self.reason = line, reason
+
+
+def missing_library(error: ImportError) -> str:
+    package = (error.name or "").partition(".")[0]
+    needed = missing_required_lib(_PACKAGES.get(package, package.replace("_", "-")))
+    return f"{needed} The collection's requirements.txt lists all that the controller needs."
 
 
 def some(items: Iterable[object], limit: int = 5) -> str:

@@ -17,11 +17,8 @@ GPU_LABEL = "nvidia.com/gpu.present"
 
 def read_nodes(client: Client, names: Sequence[str]) -> list[Json]:
     fields = f"metadata.name={names[0]}" if len(names) == 1 else ""
-    found = {
-        node["metadata"]["name"]: node
-        for node in client.each(NODES, fields=fields)
-        if node["metadata"]["name"] in names
-    }
+    wanted = set(names)
+    found = {name: node for node in client.each(NODES, fields=fields) if (name := node["metadata"]["name"]) in wanted}
     if missing := [name for name in names if name not in found]:
         raise Failure(
             f"The cluster at {client.connection.server} has no node {some(missing)}. "

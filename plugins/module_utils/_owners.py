@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ._kube.client import FIELD_MANAGER
 from ._kube.objects import annotations_of, controller_of, labels_of
-from ._tree import Json, dig
+from ._tree import Json, dig, walk
 
 MANAGED_BY = "app.kubernetes.io/managed-by"
 RELEASE_NAME = "meta.helm.sh/release-name"
@@ -26,19 +26,26 @@ class ReleaseName(NamedTuple):
         annotations = {RELEASE_NAME: self.name, RELEASE_NAMESPACE: self.namespace}
         return {"labels": {MANAGED_BY: "Helm"}, "annotations": annotations}
 
+    def as_owner(self) -> Owner:
+        return Owner(str(self), "change the release's values, as helm_release_runtime does", release=self)
+
 
 @dataclass(frozen=True)
 class Owner:
-    tool: str
     title: str
     # Completes the sentence "To change it, ...".
     advice: str = ""
+    # True for a controller that rewrites the object at once, so that force is of no use.
+    generates: bool = False
+    # Set where Helm alone owns it.
+    release: ReleaseName | None = None
 
     def __str__(self) -> str:
         return self.title
 
 
-OURS = Owner("gpuops", FIELD_MANAGER)
+OURS = Owner(FIELD_MANAGER)
+OPERATOR = Owner("the GPU Operator", "edit its ClusterPolicy", generates=True)
 
 
 def marked_release(live: Json) -> ReleaseName | None:
@@ -54,10 +61,10 @@ def _controller(live: Json) -> Owner | None:
         dig(controller, "kind") == "ClusterPolicy"
         or labels_of(live).get("app.kubernetes.io/component") == "gpu-operator"
     ):
-        return Owner("gpu-operator", "the GPU Operator", "edit its ClusterPolicy")
+        return OPERATOR
     if controller:
         title = f"{controller['kind']} {controller['name']}"
-        return Owner("controller", title, f"edit {title}")
+        return Owner(title, f"edit {title}", generates=True)
     return None
 
 
@@ -69,7 +76,7 @@ def _k3s(live: Json) -> Owner | None:
     ):
         return None
     addon = annotations.get("objectset.rio.cattle.io/owner-name", "unknown")
-    return Owner("k3s", f"k3s (add-on {addon})", "edit its file in the server's manifests folder")
+    return Owner(f"k3s (add-on {addon})", "edit its file in the server's manifests folder")
 
 
 def deployer_of(live: Json) -> Owner | None:
@@ -81,22 +88,22 @@ def deployer_of(live: Json) -> Owner | None:
     ):
         if name := labels.get(f"{prefix}.toolkit.fluxcd.io/name"):
             namespace = labels.get(f"{prefix}.toolkit.fluxcd.io/namespace")
-            return Owner("flux", f"Flux {kind} {namespace}/{name}", f"edit {what} in Git")
+            return Owner(f"Flux {kind} {namespace}/{name}", f"edit {what} in Git")
     managers = [entry.get("manager", "") for entry in dig(live, "metadata", "managedFields", default=[])]
     tracking = annotations_of(live).get("argocd.argoproj.io/tracking-id")
     if tracking or "argocd-controller" in managers:
         title = f"Argo CD Application {tracking.partition(':')[0]}" if tracking else "Argo CD"
-        return Owner("argocd", title, "edit the Application's Helm values or its manifests in Git")
+        return Owner(title, "edit the Application's Helm values or its manifests in Git")
     if any(manager.startswith("terraform-provider-helm") for manager in managers):
-        return Owner("terraform", "Terraform or OpenTofu", "edit the values of its helm_release resource")
+        return Owner("Terraform or OpenTofu", "edit the values of its helm_release resource")
     return None
 
 
 def _helm(live: Json) -> Owner | None:
     if release := marked_release(live):
-        return Owner("helm", str(release), "change the release's values, as helm_release_runtime does")
+        return release.as_owner()
     if "helm.sh/hook" in annotations_of(live):
-        return Owner("helm-hook", "a Helm hook", "change the values of the chart that has the hook")
+        return Owner("a Helm hook", "change the values of the chart that has the hook")
     return None
 
 
@@ -104,6 +111,14 @@ def owner_of(live: Json) -> Owner | None:
     """Return the owner most likely to undo an edit."""
     ours = OURS if OUR_MARK.items() <= labels_of(live).items() else None
     return _controller(live) or _k3s(live) or deployer_of(live) or _helm(live) or ours
+
+
+def patched_by_us(live: Json) -> bool:
+    """The API server records who set each field, so no mark of our own is needed."""
+    entries = dig(live, "metadata", "managedFields", default=[])
+    ours = (entry.get("fieldsV1") for entry in entries if entry.get("manager") == FIELD_MANAGER)
+    # A list without keys is recorded whole, so any entry in a custom resource's spec counts.
+    return any(path[:1] == ("f:spec",) for fields in ours for path, _ in walk(fields))
 
 
 def needs_force(subject: object, owner: Owner, verb: str) -> str:

@@ -8,14 +8,13 @@ from dataclasses import dataclass, field
 
 from ._errors import Failure
 from ._kube.client import Client
-from ._kube.objects import NODES, PODS, Ref, is_ready, seconds_since
+from ._kube.objects import NODES, PODS, UNFINISHED, Ref, is_ready, seconds_since
 from ._kube.steps import Run
 from ._kube.transport import ApiError
 from ._owners import OUR_MARK
 from ._polling import ticks
 from ._tree import Json, dig
 from ._workloads.pods import allocatable_gpus, free_gpus, last_event, waits_for_gpu, why_not_ready
-from ._workloads.targets import UNFINISHED
 
 PROBE_LABEL = "gpuops.runtime/probe"
 # WSL and Tegra name their device files differently.
@@ -116,7 +115,7 @@ class _Probe:
             self._end("failed", "the node has no allocatable GPU: its device plugin is missing or sees no device")
         else:
             pods = self._client.each(PODS, fields=f"spec.nodeName={self.verdict.node},{UNFINISHED}")
-            self._launch(min(free_gpus(node, pods), default=None))
+            self._launch(min(free_gpus([node], pods), default=None))
 
     def _judge(self, pod: Json) -> None:
         ended = dig(pod, "status", "containerStatuses", 0, "state", "terminated", default={})

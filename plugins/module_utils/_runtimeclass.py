@@ -10,7 +10,7 @@ from ._errors import Failure, some
 from ._helm.adoption import Claimants, metadata_change, obstacle_to_adoption
 from ._kube.objects import RUNTIME_CLASSES, Ref
 from ._kube.steps import Step
-from ._owners import OUR_MARK, OURS, Owner, ReleaseName, marked_release, needs_force, owner_of
+from ._owners import OUR_MARK, OURS, Owner, ReleaseName, needs_force, owner_of
 from ._tree import Json, dig, merged
 
 
@@ -126,7 +126,7 @@ def _merge_patch(current: object, wanted: object) -> object:
 
 def _foreign_owner(live: Json, policy: Policy) -> Owner | None:
     owner = owner_of(live)
-    named = owner and owner.tool == "helm" and marked_release(live) == policy.release
+    named = owner and policy.release and owner.release == policy.release
     return None if owner == OURS or named else owner
 
 

@@ -91,7 +91,7 @@ report:
 
 from ..module_utils._cluster_module import STATE_OPTIONS, ClusterModule
 from ..module_utils._discovery import work_list
-from ..module_utils._helm.upgrade import RELEASES_OPTION
+from ..module_utils._helm.wish import RELEASES_OPTION
 from ..module_utils._injection import HOST_FACTS_OPTION, operator_policies, why_no_class_is_needed
 from ..module_utils._kube.steps import Run
 from ..module_utils._tree import Json

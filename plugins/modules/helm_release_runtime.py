@@ -144,7 +144,7 @@ from ..module_utils._cluster_module import STATE_OPTIONS, ClusterModule
 from ..module_utils._errors import Failure
 from ..module_utils._helm.cli import helm_program
 from ..module_utils._helm.repair import ReleaseChange
-from ..module_utils._helm.upgrade import RECOVERY_OPTIONS, RELEASE_OPTIONS, RELEASES_OPTION, Wish
+from ..module_utils._helm.wish import RECOVERY_OPTIONS, RELEASE_OPTIONS, RELEASES_OPTION, Wish
 from ..module_utils._kube.steps import Run
 from ..module_utils._tree import Json
 from ..module_utils._workloads.engine import CLASS_OPTIONS

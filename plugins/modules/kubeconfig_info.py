@@ -50,7 +50,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._errors import Failure
 from ..module_utils._host.kubeconfig import admin_kubeconfig
-from ..module_utils._host.runtime import find_node
+from ..module_utils._host.node import find_node
 
 OPTIONS = {"address": {"type": "str", "required": True}}
 

@@ -18,7 +18,7 @@ from ansible.utils.display import Display
 
 from ..module_utils._cluster_module import ClusterModule
 from ..module_utils._tree import Json
-from ._file_action import native
+from ._native import native
 
 _OUR_PLAYBOOKS = Path(__file__).resolve().parents[2] / "playbooks"
 

@@ -8,10 +8,8 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
-from ansible.utils.vars import transform_to_native_types
 
-from ..module_utils._cluster_module import missing_library
-from ..module_utils._errors import Failure
+from ..module_utils._errors import Failure, missing_library
 from ..module_utils._tree import Json
 
 
@@ -38,10 +36,6 @@ class Host:
 
     def warn(self, message: str) -> None:
         Display().warning(f"{self._task_vars.get('inventory_hostname')}: {message}")
-
-
-def native(value: Any) -> Any:
-    return transform_to_native_types(value, redact=False)
 
 
 def guarded(action: ActionBase, work: Callable[[], Json]) -> Json:

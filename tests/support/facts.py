@@ -10,7 +10,7 @@ from ansible_collections.gpuops.runtime.plugins.module_utils._diagnosis.facts im
     RuntimeClass,
     Workload,
 )
-from ansible_collections.gpuops.runtime.plugins.module_utils._owners import Owner, ReleaseName
+from ansible_collections.gpuops.runtime.plugins.module_utils._owners import ReleaseName
 from ansible_collections.gpuops.runtime.plugins.module_utils._tree import merged
 
 from .hosts import CONFIG, RUNTIME
@@ -34,7 +34,7 @@ RELEASE = ReleaseName("ai", "ollama")
 NODE = Node("gpu-1", HOST, in_cluster=True, marked=True, allocatable=1, reported_handlers=["nvidia", "runc"])
 POD = Pod("ollama-a-1", "gpu-1", "nvidia", gpus=1, ready=True, deployment="ollama", template="a")
 SERVER = Workload("Deployment", "ai", "ollama", ["nvidia"], [POD], "Deployment.apps")
-SERVER = replace(SERVER, release=RELEASE, owner=Owner("helm", str(RELEASE), "change its values"))
+SERVER = replace(SERVER, release=RELEASE, owner=RELEASE.as_owner())
 PLUGIN = Workload("DaemonSet", "gpu", "plugin", ["nvidia"], [Pod("plugin-1", "gpu-1", "nvidia")], "DaemonSet.apps")
 PLUGIN = replace(PLUGIN, is_plugin=True, strategies=frozenset({"envvar"}))
 HEALTHY = Facts(

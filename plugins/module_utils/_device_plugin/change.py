@@ -6,20 +6,19 @@ import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from .._discovery import patched_by_us
 from .._errors import Failure
 from .._helm.chart import ChartSource
 from .._helm.cli import Helm
 from .._helm.helm_chart import upgraded_by_us
 from .._helm.repair import ReleaseChange
 from .._helm.storage import INSTALLED_BY_US, Releases, release_ref
-from .._helm.upgrade import Wish
+from .._helm.wish import Wish
 from .._injection import operator_policies, operator_runs
 from .._kube.client import Client
 from .._kube.objects import NODES, Ref, annotations_of, labels_of
 from .._kube.steps import Run, Step, Task, perform, rehearse
 from .._nodes import GPU_LABEL, read_nodes
-from .._owners import ReleaseName, marked_release, owner_of
+from .._owners import OPERATOR, ReleaseName, marked_release, owner_of, patched_by_us
 from .._tree import Json, dig
 from .._workloads.engine import WorkloadChange, require_class
 from .._workloads.gpu_use import is_device_plugin
@@ -84,7 +83,7 @@ def _plan_class(
     plain = []
     for plugin in plugins:
         owner, release, current = owner_of(plugin.live), marked_release(plugin.live), _pod_spec(plugin).get(FIELD)
-        if owner and owner.tool == "gpu-operator":
+        if owner == OPERATOR:
             run.record(Step(plugin.ref, "skipped", "the GPU Operator manages it", str(owner)))
         elif current not in (None, intent.runtime_class) and not intent.force:
             run.record(Step(plugin.ref, "skipped", f"it names the class {current}; set force to replace it"))

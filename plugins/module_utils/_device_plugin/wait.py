@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from .._errors import Failure, some
 from .._kube.client import Client
-from .._kube.objects import DAEMON_SETS, PODS, controller_of, is_ready, is_terminating, seconds_since
+from .._kube.objects import DAEMON_SETS, PODS, UNFINISHED, controller_of, is_ready, is_terminating, seconds_since
 from .._kube.steps import Run, Step
 from .._nodes import read_nodes
 from .._polling import ticks
@@ -14,7 +14,6 @@ from .._tree import Json, dig
 from .._workloads.gpu_use import is_device_plugin
 from .._workloads.kinds import FIELD
 from .._workloads.pods import allocatable_gpus, last_event, why_not_ready
-from .._workloads.targets import UNFINISHED
 from .change import find_plugins
 
 # A plugin that sees a GPU has advertised it well within this time.

@@ -56,8 +56,8 @@ class Commands:
     def repair(self, workload: Workload, **options: str) -> list[str]:
         """Change the workload's class where that will last."""
         owner = workload.owner
-        if owner and owner.tool == "helm" and workload.release:
-            return [self.repair_release(workload.release, **options)]
+        if owner and owner.release:
+            return [self.repair_release(owner.release, **options)]
         wanted = (
             "no runtimeClassName" if options.get("state") == "absent" else f"runtimeClassName: {self.runtime_class}"
         )

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from .._injection import has_nvidia_default, is_nvidia_runtime, operator_mode, operator_runs
-from .._owners import Owner, ReleaseName
+from .._owners import OPERATOR, Owner, ReleaseName
 from .._tree import Json, dig
 
 PLAIN_HANDLERS = ("runc", "crun")
@@ -195,3 +195,24 @@ class Facts:
     def pods_need_class(self, node: Node) -> bool:
         native_cdi = self.strategies_on(node) & CDI_STRATEGIES and node.fact("containerd", "live", "cdi", default=True)
         return self.plugin_needs_class(node) and not native_cdi
+
+    def is_plain(self, name: str | None) -> bool:
+        """Say whether a class leaves a pod to a plain runtime. The GPU class's own handler has its own rule."""
+        other = name and name != self.runtime_class and self.classes.get(name)
+        return not name or bool(other and other.handler in PLAIN_HANDLERS)
+
+    @cached_property
+    def lacking_class(self) -> list[Workload]:
+        needs = {name: self.pods_need_class(node) for name, node in self.gpu_nodes.items()}
+        needed_somewhere = any(needs.values()) if needs else not operator_mode(self.policies)
+
+        def lacks(workload: Workload) -> bool:
+            # Pods outrank their template: a webhook may add the class, and old pods may not have got it.
+            pods = [pod for pod in workload.pods if not pod.terminating]
+            if not pods:
+                return needed_somewhere and any(map(self.is_plain, workload.classes))
+            # An exporter's DaemonSet may also run on nodes without a GPU.
+            plain = (pod for pod in pods if self.is_plain(pod.runtime_class))
+            return any(needs.get(pod.node, needed_somewhere and bool(pod.gpus or not pod.node)) for pod in plain)
+
+        return [workload for workload in self.workloads if workload.owner != OPERATOR and lacks(workload)]

@@ -11,6 +11,7 @@ from .._kube.client import Client
 from .._kube.objects import (
     PODS,
     REPLICA_SETS,
+    UNFINISHED,
     Resource,
     controller_of,
     is_finished,
@@ -23,7 +24,7 @@ from .._tree import Json, KeyPath, dig
 from .._workloads.gpu_use import is_device_plugin, slots_of, use_of
 from .._workloads.kinds import FIELD, Kind
 from .._workloads.pods import deployment_of, gpus_of, waits_for_gpu
-from .._workloads.targets import DEEPEST_OWNERSHIP, UNFINISHED, RelatedObjects
+from .._workloads.targets import DEEPEST_OWNERSHIP, RelatedObjects
 from .facts import Pod, Workload
 
 _CRDS = Resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", namespaced=False)

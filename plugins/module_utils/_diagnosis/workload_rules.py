@@ -7,18 +7,11 @@ from collections.abc import Iterator
 
 from .._errors import some
 from .._helm.pending import ABANDONED_AFTER_SECONDS
-from .._injection import operator_mode
 from .._owners import ReleaseName
 from .cluster_rules import HOST_NOT_READ
 from .commands import Commands
-from .facts import PLAIN_HANDLERS, Facts, Pod, Release, Workload
+from .facts import Facts, Pod, Release, Workload
 from .findings import ERROR, WARNING, Finding
-
-
-def _is_plain(facts: Facts, name: str | None) -> bool:
-    """Say whether a class leaves a pod to a plain runtime. The GPU class's own handler has its own rule."""
-    other = name and name != facts.runtime_class and facts.classes.get(name)
-    return not name or bool(other and other.handler in PLAIN_HANDLERS)
 
 
 def _blockers(workload: Workload) -> list[Pod]:
@@ -30,28 +23,13 @@ def _blockers(workload: Workload) -> list[Pod]:
     return [pod for pod in serving if any(name == pod.deployment and new != pod.template for name, new in waiting)]
 
 
-def _lacking_class(facts: Facts) -> Iterator[Workload]:
-    needs = {name: facts.pods_need_class(node) for name, node in facts.gpu_nodes.items()}
-    needed_somewhere = any(needs.values()) if needs else not operator_mode(facts.policies)
-    for workload in facts.workloads:
-        if workload.owner and workload.owner.tool == "gpu-operator":
-            continue
-        # Pods outrank their template: a webhook may add the class, and old pods may not have got it.
-        pods = [pod for pod in workload.pods if not pod.terminating]
-        # An exporter's DaemonSet may also run on nodes without a GPU.
-        plain = (pod for pod in pods if _is_plain(facts, pod.runtime_class))
-        harmed = any(needs.get(pod.node, needed_somewhere and bool(pod.gpus or not pod.node)) for pod in plain)
-        if harmed if pods else needed_somewhere and any(_is_plain(facts, name) for name in workload.classes):
-            yield workload
-
-
 def without_runtime(facts: Facts, commands: Commands) -> Iterator[Finding]:
     assumption = "" if any(node.host for node in facts.gpu_nodes.values()) else HOST_NOT_READ
-    for workload in _lacking_class(facts):
+    for workload in facts.lacking_class:
         evidence = f"{workload} uses an NVIDIA GPU but names no class that injects it, so its pods get no device."
         fix = commands.repair(workload)
-        if not any(_is_plain(facts, name) for name in workload.classes):
-            old = [pod.name for pod in workload.pods if _is_plain(facts, pod.runtime_class)]
+        if not any(facts.is_plain(name) for name in workload.classes):
+            old = [pod.name for pod in workload.pods if facts.is_plain(pod.runtime_class)]
             if _blockers(workload):
                 continue
             evidence = f"{workload} has the class, but {some(old, 3)} started before it did."
@@ -72,7 +50,7 @@ def _releases(facts: Facts) -> Iterator[tuple[ReleaseName, Release, Workload]]:
 
 
 def ignored_key(facts: Facts, commands: Commands) -> Iterator[Finding]:
-    harmed = {id(workload) for workload in _lacking_class(facts)}
+    harmed = {id(workload) for workload in facts.lacking_class}
     starved = {node.name for node in facts.starved_nodes if facts.plugin_needs_class(node)}
     for _, release, workload in _releases(facts):
         if release.class_keys and not release.renders_class and not all(workload.classes):

@@ -50,7 +50,7 @@ def obstacle_to_adoption(ref: Ref, live: Json, release: ReleaseName, claimants: 
             "and run again; or set force to take it now."
         )
     owner = owner_of(live)
-    if owner and owner != OURS and owner.tool != "helm" and marked != release:
+    if owner and owner != OURS and not owner.release and marked != release:
         return needs_force(ref, owner, "adopt")
     return ""
 

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import base64
-import gzip
-import json
 import time
 
 from .._errors import Failure
 from .._kube.client import Client
 from .._kube.objects import labels_of, seconds_since
 from .._tree import merged
-from .storage import Revision
+from .storage import Revision, encode
 
 ABANDONED_AFTER_SECONDS = 900
 
@@ -38,8 +35,5 @@ def unlock(client: Client, revision: Revision) -> None:
     record = merged(
         revision.record, {"info": {"status": "failed", "description": f"Abandoned while {revision.status}"}}
     )
-    data = base64.b64encode(gzip.compress(json.dumps(record).encode()))
-    if revision.stored["kind"] == "Secret":
-        data = base64.b64encode(data)
-    patch = {"metadata": {"labels": {"status": "failed"}}, "data": {"release": data.decode()}}
+    patch = {"metadata": {"labels": {"status": "failed"}}, "data": {"release": encode(record, revision.stored)}}
     client.patch(revision.stored_in, revision.stored, patch)

@@ -20,8 +20,9 @@ from .manifest import Key, Place, changes, listing
 from .pending import require_abandoned
 from .release_objects import ReleaseObjects, class_place
 from .storage import CLASS_SET_BY_US, Releases, Revision, release_ref
-from .upgrade import Upgrade, Wish, conflict_options, plan_upgrade, run_upgrade
+from .upgrade import Upgrade, conflict_options, plan_upgrade, run_upgrade
 from .values_search import is_class_field
+from .wish import Wish
 
 
 def _explain_absence(run: Run, release: ReleaseName) -> str:

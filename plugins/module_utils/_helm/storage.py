@@ -23,6 +23,7 @@ _DRIVERS = {"": SECRETS, "secret": SECRETS, "configmap": CONFIG_MAPS}
 # Labels on a release record. Helm carries them on to later revisions.
 CLASS_SET_BY_US = "gpuops.runtime/class-set"
 INSTALLED_BY_US = "gpuops.runtime/installed"
+_ALL_RECORDS = "owner=helm"
 _RELEASES = Resource("helm.sh/v3", "Release", "releases")
 
 
@@ -60,12 +61,21 @@ class Revision:
         return parse_manifest(self.record.get("manifest") or "", self.record.get("namespace") or self.release.namespace)
 
 
+def _records_of(release: ReleaseName) -> str:
+    return f"{_ALL_RECORDS},name={release.name}"
+
+
 def _decode(stored: Json) -> Json:
     data = base64.b64decode(stored["data"]["release"])
     if stored["kind"] == "Secret":
         data = base64.b64decode(data)
     record: Json = json.loads(gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data)
     return record
+
+
+def encode(record: Json, stored: Json) -> str:
+    data = base64.b64encode(gzip.compress(json.dumps(record).encode()))
+    return (base64.b64encode(data) if stored["kind"] == "Secret" else data).decode()
 
 
 def _without_chart(revision: Revision) -> Revision:
@@ -113,20 +123,18 @@ class Releases:
 
     def revisions(self, release: ReleaseName) -> list[Revision]:
         """Return the latest revision, then the last deployed one if that is another. Empty if not installed."""
-        return list(self._in_force(release.namespace, f"owner=helm,name={release.name}"))
+        return list(self._in_force(release.namespace, _records_of(release)))
 
     def latest(self, releases: Collection[ReleaseName] | None) -> Iterator[Revision]:
         """Yield the latest revision of each of these that is installed, one at a time. None means all."""
         if releases is not None and not releases:
             return
-        for _, revisions in itertools.groupby(self._in_force(None, "owner=helm", releases), lambda each: each.release):
+        for _, revisions in itertools.groupby(self._in_force(None, _ALL_RECORDS, releases), lambda each: each.release):
             yield next(revisions)
 
     def labels(self, release: ReleaseName) -> dict[str, str]:
         """Return the labels of the latest revision, without fetching it. Empty if the release is not installed."""
-        listed = self._client.each(
-            self._resource, release.namespace, f"owner=helm,name={release.name}", metadata_only=True
-        )
+        listed = self._client.each(self._resource, release.namespace, _records_of(release), metadata_only=True)
         latest: dict[str, str] = max(
             map(labels_of, listed), key=lambda labels: int(labels.get("version", 0)), default={}
         )
@@ -135,7 +143,7 @@ class Releases:
     def everything(self) -> list[Revision]:
         """Return those revisions of every installed release."""
         if self._everything is None:
-            self._everything = list(map(_without_chart, self._in_force(None, "owner=helm")))
+            self._everything = list(map(_without_chart, self._in_force(None, _ALL_RECORDS)))
         return self._everything
 
     def claimants(self, ref: Ref, marked: ReleaseName | None) -> list[ReleaseName]:

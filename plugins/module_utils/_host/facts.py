@@ -11,6 +11,7 @@ from .configured import configured, describe_file, template_fault
 from .runtime import Runtime
 from .survey import live_state, orphans, template
 from .system import which
+from .toolkit_facts import cdi_specs, toolkit
 
 
 def _file_facts(runtime: Runtime) -> Json:
@@ -59,7 +60,7 @@ def host_facts(runtime: Runtime) -> Json:
         "driver": gpu.driver(cards),
         "fabric": gpu.fabric(),
         "unlinked_devices": gpu.unlinked_devices(),
-        "toolkit": gpu.toolkit(),
-        "cdi_specs": gpu.cdi_specs(),
+        "toolkit": toolkit(),
+        "cdi_specs": cdi_specs(),
         "containerd": _containerd(runtime),
     }

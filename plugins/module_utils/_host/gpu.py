@@ -1,4 +1,4 @@
-"""The GPUs of a host, their driver, and NVIDIA's container toolkit."""
+"""The GPUs of a host, and their driver."""
 
 from __future__ import annotations
 
@@ -7,13 +7,11 @@ import re
 from pathlib import Path
 
 from .._tree import Json
-from .packages import installed_versions
-from .system import link_target, run, text_of, which
+from .system import link_target, run, text_of
 
 _NVIDIA = "0x10de"
 _DISPLAY_CLASSES = ("0x0300", "0x0302")
 _BRIDGE_CLASS = "0x0680"
-_TOOLKIT_CONFIG = "/etc/nvidia-container-runtime/config.toml"
 # WSL and Tegra have their GPUs elsewhere than on the PCI bus, under other drivers.
 _OTHER_PLATFORMS = ("/dev/dxg", "/etc/nv_tegra_release")
 _VERSION = r"(\d+\.\d+(?:\.\d+)?)"
@@ -91,33 +89,3 @@ def driver(cards: list[Json]) -> Json:
     if status != "mismatch" and any(map(os.path.exists, (*_OTHER_PLATFORMS, "/run/nvidia/driver/usr"))):
         status, advice = "ok", ""
     return {"kernel_version": kernel, "library_version": library, "status": status, "advice": advice}
-
-
-def injection_settings(config: str) -> Json:
-    def setting(key: str, default: str) -> str:
-        found = re.search(rf"""(?m)^\s*["']?{key}["']?\s*=\s*["']?([\w-]+)""", config)
-        return found[1] if found else default
-
-    return {
-        "mode": setting("mode", "auto"),
-        "accepts_envvar": setting("accept-nvidia-visible-devices-envvar-when-unprivileged", "true") == "true",
-        "accepts_volume_mounts": setting("accept-nvidia-visible-devices-as-volume-mounts", "false") == "true",
-    }
-
-
-def toolkit() -> Json:
-    runtime = which("nvidia-container-runtime")
-    found = re.search(rf"Runtime version {_VERSION}", run(runtime, "--version")[1]) if runtime else None
-    installed = {"runtime": runtime, "version": found[1] if found else None, "packages": installed_versions()}
-    return {**installed, **injection_settings(text_of(_TOOLKIT_CONFIG))}
-
-
-def cdi_specs() -> list[Json]:
-    specs = []
-    for path in sorted(path for folder in ("/etc/cdi", "/var/run/cdi") for path in Path(folder).glob("*")):
-        text = text_of(path) if path.suffix in (".yaml", ".json") else ""
-        if kind := re.search(r"""["']?kind["']?\s*:\s*["']?([\w.-]*nvidia\.com/[\w.-]+)""", text):
-            host_paths = set(re.findall(r"""hostPath["']?\s*:\s*["']?(/[^\s"',]+)""", text))
-            missing = sorted(each for each in host_paths if not os.path.exists(each))
-            specs.append({"path": str(path), "kind": kind[1], "missing_paths": missing})
-    return specs

@@ -6,7 +6,7 @@ import json
 import re
 
 from .files import read_text
-from .runtime import Node
+from .node import Node
 
 _LOOPBACK_SERVER = re.compile(r"(?m)^( +)server: https://(?:127\.[\d.]+|localhost|\[::1\])(:\d+)?$")
 

@@ -51,6 +51,8 @@ PODS = Resource("v1", "Pod", "pods")
 REPLICA_SETS = Resource("apps/v1", "ReplicaSet", "replicasets")
 RUNTIME_CLASSES = Resource("node.k8s.io/v1", "RuntimeClass", "runtimeclasses", namespaced=False)
 SECRETS = Resource("v1", "Secret", "secrets")
+# A field selector for pods.
+UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 
 
 def labels_of(live: Json | None) -> dict[str, str]:

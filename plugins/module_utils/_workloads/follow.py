@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from .._errors import Failure, some
 from .._kube.client import Client
-from .._kube.objects import NODES, PODS, REPLICA_SETS, Ref, controller_of, is_ready, is_terminating
+from .._kube.objects import NODES, PODS, REPLICA_SETS, UNFINISHED, Ref, controller_of, is_ready, is_terminating
 from .._kube.steps import Run, Step
 from .._kube.transport import ApiError
 from .._polling import ticks
@@ -16,7 +16,6 @@ from .._tree import Json, dig
 from .gpu_use import requests_nvidia
 from .pods import deployment_of, free_gpus, last_event, why_not_ready
 from .rollout import Progress, Rollout
-from .targets import UNFINISHED
 
 WAIT_OPTIONS = {
     "wait": {"type": "bool", "default": False},
@@ -135,8 +134,7 @@ def _announce_downtime(run: Run, rollouts: Sequence[Rollout], patience: Patience
             run.warnings.append(f"Downtime: {rollout.ref} stops its pods before it starts new ones.")
         elif rollout.kind.name != "DaemonSet" and any(requests_nvidia(pod["spec"]) for pod in serving):
             if spare is None:
-                pods = [pod for pod in run.client.each(PODS, fields=UNFINISHED) if requests_nvidia(pod["spec"])]
-                spare = any(free_gpus(node, pods) for node in run.client.each(NODES))
+                spare = bool(free_gpus(run.client.each(NODES), run.client.each(PODS, fields=UNFINISHED)))
             if not spare:
                 outcome = "is stopped first" if patience.unblock else "must be stopped first, with unblock_rollout"
                 run.warnings.append(f"Downtime: no GPU is free, so a serving pod of {rollout.ref} {outcome}.")

@@ -29,12 +29,12 @@ def gpus_of(pod: Json) -> Counter[str]:
     return sum((Counter(_gpu_counts(each)) for each in limits), Counter())
 
 
-def free_gpus(node: Json, unfinished_pods: Iterable[Json]) -> dict[str, int]:
-    free = Counter(allocatable_gpus(node))
+def free_gpus(nodes: Iterable[Json], unfinished_pods: Iterable[Json]) -> Counter[str]:
+    free = {node["metadata"]["name"]: Counter(allocatable_gpus(node)) for node in nodes}
     for pod in unfinished_pods:
-        if pod["spec"].get("nodeName") == node["metadata"]["name"]:
-            free -= gpus_of(pod)
-    return dict(free)
+        if (name := pod["spec"].get("nodeName")) in free:
+            free[name] -= gpus_of(pod)
+    return sum(free.values(), Counter())
 
 
 def deployment_of(pod: Json) -> str | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from .._errors import Failure, some
 from .._kube.client import Client
-from .._kube.objects import PODS, Ref, controller_of
+from .._kube.objects import PODS, UNFINISHED, Ref, controller_of
 from .._tree import Json, dig
 from .kinds import FIELD, KINDS, Kind, kind_of, kinds_named
 
@@ -20,7 +20,6 @@ SELECTION_OPTIONS = {
 KINDS_OPTION = {"type": "list", "elements": "str"}
 TARGET_OPTIONS = {"kinds": {**KINDS_OPTION, "aliases": ["kind"]}, **SELECTION_OPTIONS}
 TARGETS_OPTION = {"type": "list", "elements": "dict", "options": TARGET_OPTIONS}
-UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 DEEPEST_OWNERSHIP = 8
 
 

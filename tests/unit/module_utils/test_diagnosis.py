@@ -12,7 +12,7 @@ from ansible_collections.gpuops.runtime.plugins.module_utils._diagnosis.findings
 from ansible_collections.gpuops.runtime.plugins.module_utils._diagnosis.page import page
 from ansible_collections.gpuops.runtime.plugins.module_utils._diagnosis.report import diagnose
 from ansible_collections.gpuops.runtime.plugins.module_utils._diagnosis.terminal import summary
-from ansible_collections.gpuops.runtime.plugins.module_utils._owners import Owner, ReleaseName
+from ansible_collections.gpuops.runtime.plugins.module_utils._owners import OPERATOR, Owner, ReleaseName
 from lab.cache import CHECKOUT
 from support.facts import (
     CONFIG,
@@ -113,7 +113,7 @@ SOUND = {
     "the operator's NRI mode": replace(
         containerd(NO_CLASS_ANYWHERE, live={"handlers": {"nvidia": None}}), policies=[NRI]
     ),
-    "the operator's own pods": server(CLASSLESS, owner=Owner("gpu-operator", "the GPU Operator", "edit it")),
+    "the operator's own pods": server(CLASSLESS, owner=OPERATOR),
     "the plugin's own CDI": plugin(CLASSLESS, strategies=frozenset({"cdi-cri"})),
     "Kata as the default": containerd(live={"default": "kata", "handlers": {"kata": {"runtime_type": "kata.v2"}}}),
     "a CPU node": replace(HEALTHY, nodes=[NODE, Node("cpu", {"driver": {"status": "no-gpu"}}, True)]),
@@ -183,7 +183,7 @@ def test_the_fix_goes_to_the_owner():
 
     assert fix().endswith("helm_release_runtime -a 'release_name=ollama release_namespace=ai'")
     assert fix(owner=None).endswith("workload_runtime -a 'kinds=Deployment.apps name=ollama namespace=ai'")
-    assert fix(owner=Owner("flux", "Flux HelmRelease ai/x", "edit it in Git")).endswith("ai/x: edit it in Git.")
+    assert fix(owner=Owner("Flux HelmRelease ai/x", "edit it in Git")).endswith("ai/x: edit it in Git.")
 
 
 class Tags(HTMLParser):
@@ -201,7 +201,7 @@ def test_names_stay_text(name):
     def report_with(name):
         named = ReleaseName(name, name)
         pods = [replace(POD, node=name, runtime_class=None)]
-        facts = server(node(CLASSLESS, name=name), name=name, pods=pods, release=named, owner=Owner("helm", name, "x"))
+        facts = server(node(CLASSLESS, name=name), name=name, pods=pods, release=named, owner=named.as_owner())
         return report_on(replace(facts, releases={named: HEALTHY.releases[RELEASE]}, unseen=[Unseen("hosts", name)]))
 
     report = report_with(name)
