@@ -12,14 +12,19 @@ export PYTHONPATH := $(CURDIR)/tests:$(CURDIR)/.dev
 # ansible-core 2.19 imports a class that newer releases of cryptography deprecate.
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
+# The tests are bound by the CPU, of which Go programs then need much less.
+integration scenarios: export GOGC := 400
+integration scenarios: export GOMAXPROCS := 1
+
 .PHONY: help test check lint unit packaging integration scenarios demo bench docs lab clean
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
 
-test: lint ## Everything (needs root)
+test: $(READY) ## Everything (needs root)
+	@$(MAKE) --no-print-directory --jobs=2 --output-sync=target check
 	@echo "Running the scenarios beside the other tests; each part prints when it ends."
-	@$(MAKE) --no-print-directory --jobs=2 --output-sync=target scenarios unit packaging integration
+	@$(MAKE) --no-print-directory --jobs=2 --output-sync=target scenarios packaging integration
 
 check: lint unit ## The quick part: linters and unit tests
 
@@ -36,7 +41,7 @@ packaging: $(READY) ## The tarball, as Galaxy, the docs site and ansible-builder
 	pytest tests/packaging
 
 integration: $(READY) ## Modules against a real API server, Helm and containerd (needs root)
-	nice pytest -n 2 --dist worksteal --durations 5 tests/integration
+	nice -n 19 pytest -n 2 --dist worksteal --durations 5 tests/integration
 
 scenarios: $(READY) ## Molecule on kind; SCENARIO=name picks one (needs root)
 	python -m lab run -- molecule test $(if $(SCENARIO),--scenario-name $(SCENARIO),--all)

@@ -1,6 +1,7 @@
 """The lab's command line."""
 
 import argparse
+import functools
 import signal
 import subprocess
 import sys
@@ -24,11 +25,14 @@ def _stop_once(number, _frame):
 def _run(arguments):
     # Built now, since the cluster may have no route out.
     machine.toolkit_mirror()
-    with cluster.running(), subprocess.Popen(arguments.command) as process:
-        try:
-            return process.wait()
-        finally:
-            process.kill()
+    with cluster.running():
+        for host in cluster.HOSTS:
+            machine.keep_bytecode(functools.partial(Site().shell, host), "python3")
+        with subprocess.Popen(arguments.command) as process:
+            try:
+                return process.wait()
+            finally:
+                process.kill()
 
 
 def main():

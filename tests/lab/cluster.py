@@ -31,21 +31,27 @@ systemctl start ssh
 
 
 def _kind_config(own_image):
+    # A lease that is renewed every two seconds costs CPU, and is lost on a busy machine.
+    alone = {"extraArgs": {"leader-elect": "false"}}
+    store = {"local": {"extraArgs": {"unsafe-no-fsync": "true"}}}
+    patches = [
+        {"kind": "KubeletConfiguration", "nodeStatusUpdateFrequency": "2s"},
+        {"kind": "ClusterConfiguration", "controllerManager": alone, "scheduler": alone, "etcd": store},
+    ]
     config = {
         "kind": "Cluster",
         "apiVersion": "kind.x-k8s.io/v1alpha4",
         "nodes": [{"role": role, "labels": {"lab.test/host": host}} for host, role in HOSTS.items()],
-        "kubeadmConfigPatches": [json.dumps({"kind": "KubeletConfiguration", "nodeStatusUpdateFrequency": "2s"})],
     }
     if own_image:
         skipped = ["preflight", "addon/coredns", "addon/kube-proxy"]
         config["networking"] = {"disableDefaultCNI": True, "kubeProxyMode": "none"}
         config["featureGates"] = {"KubeletInUserNamespace": True}
-        config["kubeadmConfigPatches"] += [
-            json.dumps({"kind": "ClusterConfiguration", "etcd": {"local": {"imageTag": images.ETCD_TAG}}}),
-            json.dumps({"kind": "InitConfiguration", "skipPhases": skipped}),
+        patches += [
+            {"kind": "ClusterConfiguration", "etcd": {"local": {"imageTag": images.ETCD_TAG}}},
+            {"kind": "InitConfiguration", "skipPhases": skipped},
         ]
-    return json.dumps(config)
+    return json.dumps(config | {"kubeadmConfigPatches": list(map(json.dumps, patches))})
 
 
 def _prepare_node(node, public_key, archives):

@@ -17,6 +17,8 @@ DEVICE_PLUGIN = "lab.test/nvidia/k8s-device-plugin:1"
 PAUSE = "lab.test/pause:1"
 ETCD_TAG = "3.5.16-0"
 PATH = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# As node/etc/systemd/system.conf.d/go.conf says.
+THRIFTY_GO = ("GOGC=400", "GOMAXPROCS=1")
 LIBC = ("lib64/ld-linux-x86-64.so.2", "lib/x86_64-linux-gnu/libc.so.6")
 
 
@@ -29,7 +31,7 @@ def _write_archive(path, tag, root, entrypoint=None):
     config = {
         "architecture": "amd64",
         "os": "linux",
-        "config": {"Env": [PATH], "Entrypoint": entrypoint},
+        "config": {"Env": [PATH, *THRIFTY_GO], "Entrypoint": entrypoint},
         "rootfs": {"type": "layers", "diff_ids": [f"sha256:{digest}"]},
     }
     manifest = [{"Config": "config.json", "RepoTags": [tag], "Layers": ["layer.tar"]}]

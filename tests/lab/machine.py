@@ -18,6 +18,7 @@ PACKAGES = (
     *("systemd", "systemd-sysv", "dbus", "openssh-server", "sudo", "python3-grpcio", "iproute2", "iptables"),
     *("containerd", "runc", "apt-utils", "gnupg", "dnf", "zypper", "rpm", "createrepo-c"),
 )
+PYTHON = "/opt/python/bin/python3.9"
 _PREPARE = """
 useradd --create-home --shell /bin/sh --password '*' lab
 echo 'lab ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/lab
@@ -74,7 +75,7 @@ class Machine:
         options = (f"ProxyCommand={proxy}", f"UserKnownHostsFile={self.scratch}/known_hosts", "IdentitiesOnly=yes")
         variables = {
             "ansible_user": "lab",
-            "ansible_python_interpreter": "/opt/python/bin/python3.9",
+            "ansible_python_interpreter": PYTHON,
             "ansible_pipelining": True,
             "ansible_ssh_use_tty": False,
             "ansible_control_path_dir": str(self.scratch),
@@ -82,6 +83,13 @@ class Machine:
             "ansible_ssh_common_args": shlex.join(["-F", "none", *(f"-o{option}" for option in options)]),
         }
         return {"gpu_nodes": {"hosts": {"host": variables}}}
+
+
+def keep_bytecode(shell, python):
+    """Make modules start sooner on a host, given what runs a script there as root."""
+    source = (LAB / "keep_bytecode.py").read_text()
+    folder = shell(f"{python} -m site --user-site")
+    shell(f"mkdir -p {folder}; cat >{folder}/usercustomize.py <<'END'\n{source}END")
 
 
 def toolkit_mirror():
@@ -102,6 +110,7 @@ def _write_files(root):
     for unit in (*node_image.MASKED_UNITS, "ssh.service"):
         (units / unit).symlink_to("/dev/null")
     shutil.copy(LAB / "node/etc/systemd/system/containerd.service", units)
+    shutil.copytree(LAB / "node/etc/systemd/system.conf.d", units.with_suffix(".conf.d"))
     shutil.copytree(LAB / "standins", root / "lab")
     shutil.copy(LAB / "cri_status.py", root / "lab")
 
@@ -132,5 +141,6 @@ def running(scratch, release):
         until("the host to boot", lambda: machine.attempt(booted).returncode == 0, interval=0.1)
         run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", scratch / "key")
         machine.shell(_PREPARE, input=(scratch / "key.pub").read_text())
+        keep_bytecode(machine.shell, PYTHON)
         (scratch / "known_hosts").write_text("host " + machine.read("/etc/ssh/ssh_host_ed25519_key.pub"))
         yield machine

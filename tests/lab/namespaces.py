@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import subprocess
 from pathlib import Path
 
 from .shell import daemon
@@ -29,4 +30,6 @@ def isolated(script, *arguments, log):
             # The wrapper returns only when every process of the namespace is gone.
             if pid := first_process(wrapper):
                 os.kill(pid, signal.SIGKILL)
-                wrapper.wait()
+                # In a container whose process 1 reaps no orphans, a zombie holds it for ever.
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    wrapper.wait(30)

@@ -1,14 +1,25 @@
 """Runs one module for each line of input, in a fork. Importing the libraries anew would be most of a test's time."""
 
+import gc
+import importlib
 import json
 import os
 import runpy
 import sys
 import tempfile
+from pathlib import Path
 
-import ansible.module_utils.basic  # noqa: F401
-import kubernetes.config
-import kubernetes.utils.quantity  # noqa: F401
+PLUGINS = "ansible_collections.gpuops.runtime.plugins"
+LIBRARIES = ("kubernetes.client.rest", "kubernetes.config", "kubernetes.utils.quantity")
+
+
+def _import_ahead():
+    folder = Path(__file__).parents[2] / "plugins"
+    own = (".".join(path.relative_to(folder).with_suffix("").parts) for path in folder.glob("module_utils/**/*.py"))
+    for name in (*LIBRARIES, *(f"{PLUGINS}.{each}" for each in own)):
+        importlib.import_module(name)
+    # Or each fork would copy all of it, to look for garbage.
+    gc.freeze()
 
 
 def _become_module(request, files):
@@ -17,9 +28,10 @@ def _become_module(request, files):
     for descriptor, file in enumerate(files):
         os.dup2(file.fileno(), descriptor)
     sys.stdin = open(0)  # noqa: SIM115
-    runpy.run_module(f"ansible_collections.gpuops.runtime.plugins.modules.{request['name']}", run_name="__main__")
+    runpy.run_module(f"{PLUGINS}.modules.{request['name']}", run_name="__main__")
 
 
+_import_ahead()
 for line in sys.stdin:
     request = json.loads(line)
     files = [tempfile.TemporaryFile("w+") for _ in range(3)]  # noqa: SIM115

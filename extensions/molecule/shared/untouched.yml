@@ -4,6 +4,5 @@
   gather_facts: false
   tasks:
     - name: Run the case's step in tests/lab/cases
-      ansible.builtin.command:
-        argv: ["{{ ansible_playbook_python }}", -m, lab, case, "{{ lookup('env', 'MOLECULE_SCENARIO_NAME') }}", untouched]
+      ansible.builtin.raw: python -m lab case "$MOLECULE_SCENARIO_NAME" untouched
       changed_when: false

@@ -4,7 +4,6 @@ from .faults import Faults
 from .fresh_nodes import FreshNodes
 from .helm_values import HelmValues
 from .inferenceservice import InferenceService
-from .installed import Installed
 from .node_safety import NodeSafety
 from .opentofu import OpenTofu
 from .ownership import Ownership
@@ -12,5 +11,5 @@ from .rollouts import Rollouts
 
 CASES = {
     case.name: case
-    for case in (FreshNodes, HelmValues, Ownership, InferenceService, Installed, NodeSafety, Rollouts, OpenTofu, Faults)
+    for case in (FreshNodes, HelmValues, Ownership, InferenceService, NodeSafety, Rollouts, OpenTofu, Faults)
 }

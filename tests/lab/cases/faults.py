@@ -1,6 +1,7 @@
 """One fault at a time, in a cluster that works. The diagnosis names it, and its fix is pasted into a shell."""
 
 import json
+import re
 
 from ..kube import CHARTS, pod_spec, runtime_class, workload
 from ..machine import toolkit_mirror
@@ -35,9 +36,9 @@ class Faults(Case):
         return {"gpu_hosts": HOST}
 
     def _diagnose(self):
-        path = self.site.scratch / "report.json"
-        self.site.play("diagnose", gpu_diagnose_json_path=str(path), gpu_diagnose_fail=False)
-        return json.loads(path.read_text())
+        output = self.site.play("diagnose", "-v", gpu_diagnose_fail=False)
+        (result,) = re.findall(r'(?m)=> (\{.*"findings".*)$', output)
+        return json.loads(result)
 
     def _expect(self, name, undo=None):
         first = self._diagnose()["findings"][0]
@@ -49,7 +50,14 @@ class Faults(Case):
         if "gpuops.runtime.setup" in first["fix"]:
             assert '"Healthy."' in output, output
         else:
+            until(f"the pods to settle after {name}", self._settled)
             until(f"a clean diagnosis after {name}", lambda: not self._diagnose()["findings"], timeout=90)
+
+    def _settled(self):
+        """A diagnosis costs as much as ten of these looks."""
+        pods = [*self.kube.items("pods"), *self.site.namespace("gpu-system").items("pods")]
+        steady = all(pod["status"]["phase"] == "Running" and "deletionTimestamp" not in pod["metadata"] for pod in pods)
+        return steady and self.site.gpus(HOST)
 
     def _withdrawn(self):
         plugins = self.site.namespace("gpu-system")

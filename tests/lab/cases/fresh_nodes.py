@@ -51,6 +51,8 @@ class FreshNodes(Case):
         no_kubeconfig = {"KUBECONFIG": None, "HOME": str(temporary), "TMPDIR": str(temporary)}
         output = site.play("setup", "-vvv", environment=no_kubeconfig)
         assert "Deployment ai/unlisted lacks the class" in output
+        # With nothing changed, there is no probe.
+        assert "a pod sees" not in output
         key = site.shell("gpu1", "sed -n 's/.*client-key-data: //p' /etc/kubernetes/admin.conf")[100:160]
         assert key not in output
         for path in filter(lambda path: path.is_file(), temporary.rglob("*")):

@@ -2,6 +2,7 @@
 
 from ..cluster import HOSTS
 from ..kube import CHARTS, pod_spec, workload
+from .installed import setup_from, tarball
 from .site import CONFIG, Case
 
 # Kills the module at the moment when it would restart containerd.
@@ -56,7 +57,7 @@ class NodeSafety(Case):
         site.play("setup", fails=True)
         site.shell("gpu1", f"rm /usr/local/sbin/systemctl; grep -q nvidia {CONFIG}")
         assert site.daemon("gpu1") == started and not self._has_handler("gpu1")
-        site.play("setup")
+        setup_from(tarball(site), site)
 
     def _handler_in_use(self):
         site = self.site

@@ -60,4 +60,3 @@ class Ownership(Case):
         output = site.play("setup")
         self._assert_marked()
         assert output.count(': ok: a pod sees /dev/nvidia0"') == 2, output
-        assert "a pod sees" not in site.play("setup")

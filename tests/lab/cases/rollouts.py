@@ -5,6 +5,7 @@ from ..cluster import HOSTS
 from ..kube import CHARTS, pod_spec, runtime_class, workload
 from ..shell import until
 from .inferenceservice import MODEL, SERVICE
+from .installed import GIT_URL, setup_from
 from .site import GPU_LABEL, Case
 
 ON_GPU2 = {"nodeSelector": {"lab.test/host": "gpu2"}}
@@ -55,9 +56,8 @@ class Rollouts(Case):
         )
         assert "Deployment ai/ollama is deadlocked" in output and "unblock_rollout" in output, output
         assert serving in [pod["metadata"]["uid"] for pod in site.pods("ollama")]
-        site.play(
-            "setup", gpu_workloads_unblock_rollout=True, gpu_workloads_releases=[{"name": "ollama", "namespace": "ai"}]
-        )
+        releases = [{"name": "ollama", "namespace": "ai"}]
+        setup_from(GIT_URL, site, gpu_workloads_unblock_rollout=True, gpu_workloads_releases=releases)
 
     def _drift(self):
         site, system = self.site, self.site.namespace("gpu-system")

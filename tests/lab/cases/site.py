@@ -151,6 +151,8 @@ class Case:
             before, now = site.recall("snapshot"), site.snapshot()
             changed = [key for key in {*before, *now} if before.get(key) != now.get(key)]
             assert not changed, f"written to: {changed}"
+            return
         else:
             getattr(self, step)()
-        site.remember("snapshot", site.snapshot())
+        if step != "sequel":
+            site.remember("snapshot", site.snapshot())
