@@ -11,23 +11,26 @@
     - name: Connect
       ansible.builtin.import_tasks: tasks/connect.yml
 
-    - name: Take the class off the workloads
-      ansible.builtin.import_role:
-        name: gpuops.runtime.gpu_workloads
-      vars:
-        gpu_workloads_state: absent
+    - name: Work on the cluster, once for all hosts
+      run_once: true  # noqa: run-once[task]
+      block:
+        - name: Take the class off the workloads
+          ansible.builtin.import_role:
+            name: gpuops.runtime.gpu_workloads
+          vars:
+            gpu_workloads_state: absent
 
-    - name: Undo the device plugin
-      ansible.builtin.import_role:
-        name: gpuops.runtime.gpu_device_plugin
-      vars:
-        gpu_device_plugin_state: absent
+        - name: Undo the device plugin
+          ansible.builtin.import_role:
+            name: gpuops.runtime.gpu_device_plugin
+          vars:
+            gpu_device_plugin_state: absent
 
-    - name: Delete the RuntimeClass
-      ansible.builtin.import_role:
-        name: gpuops.runtime.gpu_runtimeclass
-      vars:
-        gpu_runtimeclass_state: absent
+        - name: Delete the RuntimeClass
+          ansible.builtin.import_role:
+            name: gpuops.runtime.gpu_runtimeclass
+          vars:
+            gpu_runtimeclass_state: absent
 
     - name: See whether containerd has to change
       check_mode: true
