@@ -56,10 +56,12 @@ class Fleet:
         with ThreadPoolExecutor(4) as threads:
             list(threads.map(make, numbers))
 
-    def add_services(self, numbers):
+    def add_services(self, first, last):
+        self._cluster.kube.apply(crds.LLMKUBE_MODEL, crds.LLMKUBE_SERVICE)
         spec = {"modelRef": "llama", "resources": {"gpu": 1}}
         self._each(
-            lambda n: self._create("inferenceservices", thing(crds.LLMKUBE, "InferenceService", f"s{n}", spec)), numbers
+            lambda n: self._create("inferenceservices", thing(crds.LLMKUBE, "InferenceService", f"s{n}", spec)),
+            range(first, last),
         )
 
     def add_pods(self, first, last):

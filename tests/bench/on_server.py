@@ -1,19 +1,22 @@
 """The benchmarks that need only an API server."""
 
 import contextlib
+import functools
 import os
 import tempfile
 from pathlib import Path
 
 from lab import apiserver, crds
 from lab.cluster import isolate
+from lab.shell import say
 from support.clusters import Cluster
 
-from .fleet import Fleet
+from .fleet import PODS_PER_NODE, Fleet
 from .measure import Meter, interleaved
 
-# Multiplies the number of services and pods.
-SCALE = int(os.environ.get("BENCH_SCALE", "1"))
+SERVICE_COUNT, POD_COUNT = 1_000, 10_000
+PATCH = {"gpuops.runtime.inferenceservice_runtime": {}}
+PEER_LISTING = {"kubernetes.core.k8s_info": {"kind": "Pod"}}
 DIAGNOSE = {"gpuops.runtime.gpu_diagnosis_info": {}, "register": "it", "failed_when": "not it.healthy"}
 SERVICES = {"api_version": crds.LLMKUBE, "kind": "InferenceService", "namespace": "ai"}
 PEER_PATCH = (
@@ -44,43 +47,52 @@ def _server():
 
 def _growth(small, large):
     cpu, memory = large.cpu / small.cpu, large.megabytes / small.megabytes
-    return f"ten times this takes {cpu:.1f}x the CPU and {memory:.1f}x the memory"
+    return f"{cpu:.1f}x the CPU and {memory:.1f}x the memory"
+
+
+def _patching(cluster, meter, *tasks):
+    cost = meter.tasks(*tasks)
+    classes = {each["spec"].get("runtimeClassName") for each in cluster.kube.items("inferenceservices")}
+    assert classes == {"nvidia"}
+    cluster.run("inferenceservice_runtime", state="absent")
+    return cost
 
 
 def patch():
-    count = 1000 * SCALE
     with _server() as (cluster, fleet, meter):
-        cluster.kube.apply(crds.LLMKUBE_MODEL, crds.LLMKUBE_SERVICE)
-
-        def checked(*tasks):
-            cost = meter.tasks(*tasks)
-            assert {each["spec"].get("runtimeClassName") for each in cluster.kube.items("inferenceservices")} == {
-                "nvidia"
-            }
-            cluster.run("inferenceservice_runtime", state="absent")
-            return cost
-
-        def ours():
-            return checked({"gpuops.runtime.inferenceservice_runtime": {}})
-
-        fleet.add_services(range(count // 10))
-        (small,) = interleaved("Patching a tenth", ours)
-        fleet.add_services(range(count // 10, count))
-        peer, large = interleaved("Patching", lambda: checked(*PEER_PATCH), ours)
-    yield f"Patch {count:,} InferenceServices", peer, large, f"{peer.cpu / large.cpu:.1f}x less CPU"
-    yield f"Patch {count // 10:,}", "", small, _growth(small, large)
+        fleet.add_services(0, SERVICE_COUNT)
+        sides = (functools.partial(_patching, cluster, meter, *tasks) for tasks in (PEER_PATCH, [PATCH]))
+        peer, ours = interleaved("Patching", *sides)
+    yield f"Patch {SERVICE_COUNT:,} InferenceServices", peer, ours, f"{peer.cpu / ours.cpu:.1f}x less CPU"
 
 
 def diagnose():
-    count = 10_000 * SCALE
-    listing = {"kubernetes.core.k8s_info": {"kind": "Pod"}}
     with _server() as (_, fleet, meter):
-        fleet.add_pods(0, count // 10)
-        (small,) = interleaved("Diagnosing a tenth", lambda: meter.tasks(DIAGNOSE))
-        fleet.add_pods(count // 10, count)
-        peer, large = interleaved("Diagnosing", lambda: meter.tasks(listing), lambda: meter.tasks(DIAGNOSE))
-    yield f"Diagnose {count:,} pods and {count // 20:,} nodes", peer, large, f"{peer.cpu / large.cpu:.1f}x less CPU"
-    yield f"Diagnose {count // 10:,} and {count // 200:,}", "", small, _growth(small, large)
+        fleet.add_pods(0, POD_COUNT)
+        peer, ours = interleaved("Diagnosing", lambda: meter.tasks(PEER_LISTING), lambda: meter.tasks(DIAGNOSE))
+    yield f"Diagnose {_pods(POD_COUNT)}", peer, ours, f"{peer.cpu / ours.cpu:.1f}x less CPU"
+
+
+def _pods(count):
+    return f"{count:,} pods and {count // PODS_PER_NODE:,} nodes"
+
+
+def _at_both_sizes(title, count, add, measure):
+    for first, last in ((0, count), (count, 10 * count)):
+        say(f"{title}: filling the server up to {last:,}")
+        add(first, last)
+        yield from interleaved(f"{title} {last:,}", measure)
+
+
+def tenfold():
+    """Our side alone: at this size the peer would need many minutes and gigabytes for each run."""
+    with _server() as (cluster, fleet, meter):
+        measure = functools.partial(_patching, cluster, meter, PATCH)
+        usual, large = _at_both_sizes("Patching", SERVICE_COUNT, fleet.add_services, measure)
+    yield f"Patch {10 * SERVICE_COUNT:,} InferenceServices", "", large, f"{_growth(usual, large)} of a tenth"
+    with _server() as (_, fleet, meter):
+        usual, large = _at_both_sizes("Diagnosing", POD_COUNT, fleet.add_pods, lambda: meter.tasks(DIAGNOSE))
+    yield f"Diagnose {_pods(10 * POD_COUNT)}", "", large, f"{_growth(usual, large)} of a tenth"
 
 
 def releases():
