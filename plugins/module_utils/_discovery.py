@@ -97,7 +97,7 @@ def work_list(client: Client, options: Json) -> Json:
         return {
             "releases": list(map(as_release, ours.releases)),
             "targets": list(map(_as_target, ours.resources)),
-            "report": [],
+            "summary": [],
         }
 
     found = lacking_class(client, table)
@@ -108,9 +108,9 @@ def work_list(client: Client, options: Json) -> Json:
     )
     releases = [release for release in found.releases if release not in listed]
     resources = [target for target in found.resources if target.ref not in covered]
-    report = [f"{ref} lacks the class, and {advice}" for ref, advice in found.manual.items() if ref not in covered]
+    summary = [f"{ref} lacks the class, and {advice}" for ref, advice in found.manual.items() if ref not in covered]
     if not options["discover"]:
-        report += [
+        summary += [
             f"{each} lacks the class. List it, or turn on discovery."
             for each in (*releases, *(each.ref for each in resources))
         ]
@@ -118,5 +118,5 @@ def work_list(client: Client, options: Json) -> Json:
     return {
         "releases": [*listed.values(), *map(as_release, releases)],
         "targets": [*(_given(each, TARGET_OPTIONS) for each in options["targets"]), *map(_as_target, resources)],
-        "report": report,
+        "summary": summary,
     }

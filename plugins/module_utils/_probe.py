@@ -37,7 +37,7 @@ class ProbeSettings:
 
 @dataclass
 class Verdict:
-    node: str
+    name: str
     status: str = "waiting"
     detail: str = ""
     # "allocated" went through the device plugin; "shared" took no GPU from anyone.
@@ -45,7 +45,7 @@ class Verdict:
     devices: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
-        return f"{self.node}: {self.status}: {self.detail}"
+        return f"{self.name}: {self.status}: {self.detail}"
 
 
 def probe_pod(name: str, node: str, resource: str | None, settings: ProbeSettings) -> Json:
@@ -100,13 +100,13 @@ class _Probe:
         self.pods.append(ref)
         self.verdict.mode = "allocated" if resource else "shared"
         try:
-            self._client.create(ref, probe_pod(ref.name, self.verdict.node, resource, self._settings))
+            self._client.create(ref, probe_pod(ref.name, self.verdict.name, resource, self._settings))
         except ApiError as error:
             if error.code != 409:
                 self._end("failed", str(error))
 
     def start(self) -> None:
-        node = self._client.get(NODES.ref(self.verdict.node))
+        node = self._client.get(NODES.ref(self.verdict.name))
         if node is None:
             self._end("failed", "the cluster has no such node")
         elif not is_ready(node):
@@ -114,7 +114,7 @@ class _Probe:
         elif not allocatable_gpus(node):
             self._end("failed", "the node has no allocatable GPU: its device plugin is missing or sees no device")
         else:
-            pods = self._client.each(PODS, fields=f"spec.nodeName={self.verdict.node},{UNFINISHED}")
+            pods = self._client.each(PODS, fields=f"spec.nodeName={self.verdict.name},{UNFINISHED}")
             self._launch(min(free_gpus([node], pods), default=None))
 
     def _judge(self, pod: Json) -> None:

@@ -153,7 +153,7 @@ restarted:
   description: Whether the service was restarted.
   returned: success
   type: bool
-backup:
+backup_dir:
   description: The folder that holds the files as they were, or null.
   returned: when something was applied
   type: str

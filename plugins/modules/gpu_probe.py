@@ -71,7 +71,7 @@ nodes:
   type: list
   elements: dict
   contains:
-    node:
+    name:
       description: Name of the node.
       type: str
     status:
@@ -87,7 +87,7 @@ nodes:
       description: The device files in the pod.
       type: list
       elements: str
-report:
+summary:
   description: One line of text for each node.
   returned: when the probes ran, also if some failed
   type: list
@@ -126,7 +126,7 @@ def work(run: Run, options: Json) -> None:
         verdicts = [Verdict(node, "skipped", "check mode starts no pod") for node in options["nodes"]]
     else:
         verdicts = probe_nodes(run, options["nodes"], settings)
-    run.results.update(nodes=[asdict(verdict) for verdict in verdicts], report=[str(verdict) for verdict in verdicts])
+    run.results.update(nodes=[asdict(verdict) for verdict in verdicts], summary=[str(verdict) for verdict in verdicts])
     run.warnings += [str(verdict) for verdict in verdicts if verdict.status == "inconclusive"]
     if failed := [verdict for verdict in verdicts if verdict.status == "failed"]:
         raise Failure(f"The GPU probe failed on {len(failed)} of {len(verdicts)} nodes. {some(failed, limit=3)}")

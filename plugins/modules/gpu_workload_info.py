@@ -23,7 +23,7 @@ options:
     description: Workloads that are to be repaired anyway.
     default: []
   discover:
-    description: Add what is found to RV(releases) and RV(targets). Otherwise it is only named in RV(report).
+    description: Add what is found to RV(releases) and RV(targets). Otherwise it is only named in RV(summary).
     type: bool
     default: false
   host_facts:
@@ -82,7 +82,7 @@ targets:
   returned: success
   type: list
   elements: dict
-report:
+summary:
   description: One line for each thing that was found and is in neither list, or the reason why no class is needed.
   returned: success
   type: list
@@ -114,7 +114,7 @@ def work(run: Run, options: Json) -> None:
     reason = why_no_class_is_needed(operator_policies(run.client), options["host_facts"])
     run.results["class_needed"] = not reason
     if reason and options["state"] == "present":
-        run.results.update(releases=[], targets=[], report=[f"No workload is changed. {reason}"])
+        run.results.update(releases=[], targets=[], summary=[f"No workload is changed. {reason}"])
     else:
         run.results.update(work_list(run.client, options))
 

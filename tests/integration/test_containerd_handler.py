@@ -54,11 +54,11 @@ def test_keeps_mode_owner_and_symlink_and_shows_no_password(host):
     result = host.handler("-vvvv")
     facts = host.module("gpu_host_facts", "-vvvv")
     assert host.shell(f"stat -c %F {CONFIG}; stat -Lc '%U:%G %a' {CONFIG}") == "symbolic link\nlab:adm 640"
-    assert host.read(result["backup"] + CONFIG) == PLAIN + PASSWORD
+    assert host.read(result["backup_dir"] + CONFIG) == PLAIN + PASSWORD
     assert host.shell(f"stat -c %a {STATE}") == "700"
     assert "hunter2" not in result.output + facts.output + host.shell("journalctl | grep -i ansible")
     holders = host.shell(f"grep -rl hunter2 /etc /tmp /home /root {STATE}").split()
-    assert sorted(holders) == ["/etc/containerd/real.toml", result["backup"] + CONFIG]
+    assert sorted(holders) == ["/etc/containerd/real.toml", result["backup_dir"] + CONFIG]
 
 
 @each_generation

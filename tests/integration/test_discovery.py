@@ -21,16 +21,16 @@ def test_each_workload_goes_to_its_module_unless_no_class_is_needed(own_cluster)
     found = cluster.run(MODULE, discover=True, host_facts=[host(""), host("/usr/bin/nvidia-container-runtime")])
     assert found["releases"] == [cluster.release]
     assert found["targets"] == [{"kinds": ["Deployment.apps"], "name": "plain", "namespace": "ai"}]
-    assert sorted(line.partition(" lacks")[0] for line in found["report"]) == ["Deployment ai/synced", "Pod ai/bare"]
+    assert sorted(line.partition(" lacks")[0] for line in found["summary"]) == ["Deployment ai/synced", "Pod ai/bare"]
 
     listed = cluster.run(MODULE, releases=[{"name": "app", "namespace": "ai"}])
     assert (listed["releases"], listed["targets"]) == ([cluster.release], [])
-    assert "Deployment ai/plain lacks the class. List it, or turn on discovery." in listed["report"]
+    assert "Deployment ai/plain lacks the class. List it, or turn on discovery." in listed["summary"]
 
     def assert_needless(reason, **more):
         result = cluster.run(MODULE, discover=True, releases=[{"name": "app", "namespace": "ai"}], **more)
         assert (result["class_needed"], result["releases"], result["targets"]) == (False, [], [])
-        assert reason in result["report"][0]
+        assert reason in result["summary"][0]
 
     assert_needless("default handler", host_facts=[host("/usr/bin/nvidia-container-runtime")])
     kube.apply(crds.CLUSTER_POLICY)

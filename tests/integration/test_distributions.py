@@ -81,7 +81,7 @@ def test_an_orphan_drop_in_is_reported_and_removed_on_request(host):
     assert result["orphans"] == [ORPHAN] and "remove_orphans" in result.output and host.path(ORPHAN).exists()
     result = host.handler(remove_orphans=True)
     assert not result["restarted"] and not host.path(ORPHAN).exists()
-    assert host.read(result["backup"] + ORPHAN) == PLAIN
+    assert host.read(result["backup_dir"] + ORPHAN) == PLAIN
 
 
 def test_lends_its_kubeconfig_under_an_address_that_the_controller_can_reach(host):

@@ -31,7 +31,7 @@ class Change:
 
 class Transaction:
     def __init__(self, runtime: Runtime, change: Change, state_dir: str, timeout: int) -> None:
-        self.result: Json = {"changed": False, "restarted": False, "backup": None, "notes": []}
+        self.result: Json = {"changed": False, "restarted": False, "backup_dir": None, "notes": []}
         self._runtime = runtime
         self._change = change
         self._state_dir = state_dir
@@ -66,7 +66,7 @@ class Transaction:
         writes = self._change.writes
         if not writes:
             return {}
-        folder = self.result["backup"] = back_up(self._state_dir, list(writes))
+        folder = self.result["backup_dir"] = back_up(self._state_dir, list(writes))
         backups = {path: folder + path if os.path.exists(folder + path) else None for path in writes}
         files = {
             path: {"backup": backup, "wrote": digest(writes[path] if path in writes else read_text(path))}

@@ -25,5 +25,5 @@
   always:
     - name: Report on each node
       ansible.builtin.debug:
-        msg: "{{ gpu_verify_result.report }}"
-      when: gpu_verify_result.report is defined
+        msg: "{{ gpu_verify_result.summary }}"
+      when: gpu_verify_result.summary is defined

@@ -46,8 +46,8 @@
 
     - name: Say what was left as it is
       ansible.builtin.debug:
-        msg: "{{ gpu_workloads_found.report }}"
-      when: gpu_workloads_found.report | length > 0 and _gpu_workloads_last_pass
+        msg: "{{ gpu_workloads_found.summary }}"
+      when: gpu_workloads_found.summary | length > 0 and _gpu_workloads_last_pass
 
 - name: Make the change last
   ansible.builtin.include_tasks: files.yml

@@ -1,0 +1,146 @@
+# The public names. Users' playbooks and stored data rely on them, so this file only ever grows.
+playbooks:
+  diagnose remove setup verify
+findings:
+  cdi-spec-stale cgroup-driver-mismatch config-invalid crd-lacks-field cri-down dev-char-links-missing
+  device-plugin-missing device-plugin-unscheduled device-plugin-without-runtime driver-mismatch driver-missing
+  dropin-orphaned dropin-version-mismatch fabric-manager-down gpu-exhausted gpu-not-allocatable handler-binary-missing
+  handler-missing handler-not-loaded handler-shadowed injection-mode-mismatch release-failed release-pending
+  rollout-deadlock runtimeclass-handler-unknown runtimeclass-missing runtimeclass-unowned template-frozen
+  toolkit-missing toolkit-versions-mixed values-key-ignored workload-without-runtime
+links:
+  device_plugin driver handler runtimeclass toolkit workload
+marks:
+  app.kubernetes.io/managed-by=gpuops.runtime gpuops.runtime/class-set gpuops.runtime/installed gpuops.runtime/labelled
+  gpuops.runtime/probe
+connection options:
+  api_key ca_cert cert_file client_cert client_key context host impersonate_groups impersonate_user key_file kubeconfig
+  no_proxy password persist_config proxy proxy_headers proxy_headers.basic_auth proxy_headers.proxy_basic_auth
+  proxy_headers.user_agent request_timeout ssl_ca_cert username validate_certs verify_ssl
+container_toolkit options:
+  key_url repository_url state state=absent state=present state_dir upgrade version
+container_toolkit results:
+  packages
+containerd_handler options:
+  base_runtime_spec binary cdi config_path containerd_binary default enable_cri handlers handlers.base_runtime_spec
+  handlers.binary handlers.default handlers.name name remove_orphans restart restart_timeout service socket state
+  state=absent state=present state_dir
+containerd_handler results:
+  backup_dir config_path distribution files live managed orphans restarted service socket version
+device_plugin options:
+  binary_path chart_ref chart_repo_url chart_version force nodes release_name release_namespace runtime_class state
+  state=absent state=present values wait wait_timeout
+device_plugin results:
+  objects objects.action objects.api_version objects.kind objects.name objects.namespace objects.owner objects.reason
+  server
+gpu_diagnosis_info options:
+  cluster extra_kinds extra_kinds.group extra_kinds.kind extra_kinds.pod_labels extra_kinds.pod_specs hosts
+  playbook_arguments reports reports=html reports=json runtime_class
+gpu_diagnosis_info results:
+  findings findings.caused_by findings.evidence findings.fix findings.id findings.link findings.nodes findings.severity
+  findings.subject grid healthy objects reports server summary unseen
+gpu_host_facts options: ""
+gpu_host_facts results:
+  ansible_facts ansible_facts.gpu_host ansible_facts.gpu_host.cdi_specs ansible_facts.gpu_host.containerd
+  ansible_facts.gpu_host.containerd.config_error ansible_facts.gpu_host.containerd.config_files
+  ansible_facts.gpu_host.containerd.configured ansible_facts.gpu_host.containerd.errors
+  ansible_facts.gpu_host.containerd.files ansible_facts.gpu_host.containerd.hands_off
+  ansible_facts.gpu_host.containerd.live ansible_facts.gpu_host.containerd.missing_binaries
+  ansible_facts.gpu_host.containerd.orphans ansible_facts.gpu_host.containerd.service
+  ansible_facts.gpu_host.containerd.socket ansible_facts.gpu_host.containerd.template_fault
+  ansible_facts.gpu_host.containerd.version ansible_facts.gpu_host.control_plane ansible_facts.gpu_host.distribution
+  ansible_facts.gpu_host.driver ansible_facts.gpu_host.fabric ansible_facts.gpu_host.gpus
+  ansible_facts.gpu_host.node_name ansible_facts.gpu_host.toolkit ansible_facts.gpu_host.unlinked_devices
+gpu_node_info options:
+  handler host_facts nodes wait wait_timeout
+gpu_node_info results:
+  class_needed nodes nodes.allocatable_gpus nodes.handlers nodes.name nodes.ready objects server
+gpu_probe options:
+  image image_pull_secrets namespace nodes runtime_class wait_timeout
+gpu_probe results:
+  nodes nodes.detail nodes.devices nodes.mode nodes.name nodes.status objects server summary
+gpu_workload_info options:
+  discover extra_kinds extra_kinds.group extra_kinds.kind extra_kinds.pod_labels extra_kinds.pod_specs host_facts
+  releases releases.chart_ref releases.chart_repo_url releases.name releases.namespace releases.release_name
+  releases.release_namespace releases.values_paths runtime_class state state=absent state=present targets targets.kind
+  targets.kinds targets.label_selectors targets.name targets.namespace targets.where
+gpu_workload_info results:
+  class_needed objects releases server summary targets
+helm_ownership options:
+  force keep manifest release_name release_namespace resources resources.api_version resources.kind resources.name
+  resources.namespace state state=absent state=present
+helm_ownership results:
+  objects objects.action objects.api_version objects.field_managers objects.kind objects.name objects.namespace
+  objects.owner objects.reason server
+helm_release_runtime options:
+  binary_path chart_ref chart_repo_url force recover_pending recover_pending_after release_name release_namespace
+  releases releases.chart_ref releases.chart_repo_url releases.name releases.namespace releases.release_name
+  releases.release_namespace releases.values_paths runtime_class state state=absent state=present unblock_rollout
+  values_paths wait wait_timeout
+helm_release_runtime results:
+  objects objects.action objects.api_version objects.chart objects.chart_version objects.kind objects.name
+  objects.namespace objects.owner objects.reason objects.values_paths objects.values_revision server
+helm_values_runtime options:
+  backup binary_path chart_ref chart_repo_url chart_version extra_kinds extra_kinds.group extra_kinds.kind
+  extra_kinds.pod_labels extra_kinds.pod_specs force path releases runtime_class state state=absent state=present
+  values_paths
+helm_values_runtime results:
+  backup_file format path targets targets.action targets.kind targets.line targets.name targets.paths targets.paths_from
+  targets.reason
+inferenceservice_runtime options:
+  api_group api_group=inference.llmkube.dev api_group=serving.kserve.io force label_selectors name namespace
+  runtime_class state state=absent state=present unblock_rollout wait wait_timeout where
+inferenceservice_runtime results:
+  objects objects.action objects.api_version objects.kind objects.name objects.namespace objects.owner objects.reason
+  server
+kubeconfig_info options:
+  address
+kubeconfig_info results:
+  content
+runtimeclass options:
+  annotations classes classes.annotations classes.handler classes.labels classes.name classes.overhead
+  classes.scheduling classes.scheduling.nodeSelector classes.scheduling.node_selector classes.scheduling.tolerations
+  classes.scheduling.tolerations.effect classes.scheduling.tolerations.key classes.scheduling.tolerations.operator
+  classes.scheduling.tolerations.tolerationSeconds classes.scheduling.tolerations.toleration_seconds
+  classes.scheduling.tolerations.value force handler helm_release helm_release.name helm_release.namespace
+  ignore_foreign labels name overhead scheduling scheduling.nodeSelector scheduling.node_selector scheduling.tolerations
+  scheduling.tolerations.effect scheduling.tolerations.key scheduling.tolerations.operator
+  scheduling.tolerations.tolerationSeconds scheduling.tolerations.toleration_seconds scheduling.tolerations.value state
+  state=absent state=present
+runtimeclass results:
+  objects objects.action objects.api_version objects.kind objects.name objects.namespace objects.owner objects.reason
+  server
+workload_runtime options:
+  extra_kinds extra_kinds.group extra_kinds.kind extra_kinds.pod_labels extra_kinds.pod_specs force kinds
+  label_selectors name namespace runtime_class state state=absent state=present targets targets.kind targets.kinds
+  targets.label_selectors targets.name targets.namespace targets.where unblock_rollout wait wait_timeout where
+workload_runtime results:
+  objects objects.action objects.api_version objects.kind objects.name objects.namespace objects.owner objects.reason
+  server
+gpu_containerd variables:
+  gpu_containerd_base_runtime_spec gpu_containerd_binary gpu_containerd_cdi gpu_containerd_config_path
+  gpu_containerd_default gpu_containerd_enable_cri gpu_containerd_extra_handlers gpu_containerd_handler
+  gpu_containerd_remove_orphans gpu_containerd_restart gpu_containerd_service gpu_containerd_socket gpu_containerd_state
+  gpu_containerd_state=absent gpu_containerd_state=present gpu_containerd_wait gpu_containerd_wait_timeout
+gpu_device_plugin variables:
+  gpu_device_plugin_chart_ref gpu_device_plugin_chart_repo_url gpu_device_plugin_chart_version gpu_device_plugin_force
+  gpu_device_plugin_helm_binary gpu_device_plugin_nodes gpu_device_plugin_release_name
+  gpu_device_plugin_release_namespace gpu_device_plugin_runtime_class gpu_device_plugin_state
+  gpu_device_plugin_state=absent gpu_device_plugin_state=present gpu_device_plugin_values gpu_device_plugin_wait_timeout
+gpu_diagnose variables:
+  gpu_diagnose_extra_kinds gpu_diagnose_fail gpu_diagnose_html_path gpu_diagnose_json_path gpu_diagnose_read_cluster
+  gpu_diagnose_read_hosts gpu_diagnose_runtime_class
+gpu_runtimeclass variables:
+  gpu_runtimeclass_classes gpu_runtimeclass_force gpu_runtimeclass_helm_release gpu_runtimeclass_state
+  gpu_runtimeclass_state=absent gpu_runtimeclass_state=present
+gpu_toolkit variables:
+  gpu_toolkit_check_driver gpu_toolkit_install gpu_toolkit_key_url gpu_toolkit_repository_url gpu_toolkit_state
+  gpu_toolkit_state=absent gpu_toolkit_state=present gpu_toolkit_upgrade gpu_toolkit_version
+gpu_verify variables:
+  gpu_verify_image gpu_verify_image_pull_secrets gpu_verify_namespace gpu_verify_nodes gpu_verify_runtime_class
+  gpu_verify_wait_timeout
+gpu_workloads variables:
+  gpu_workloads_discover gpu_workloads_extra_kinds gpu_workloads_files gpu_workloads_force gpu_workloads_helm_binary
+  gpu_workloads_recover_pending gpu_workloads_releases gpu_workloads_resources gpu_workloads_runtime_class
+  gpu_workloads_state gpu_workloads_state=absent gpu_workloads_state=present gpu_workloads_unblock_rollout
+  gpu_workloads_wait gpu_workloads_wait_timeout

@@ -1,0 +1,86 @@
+"""What users' playbooks name, and what earlier runs stored, keeps working."""
+
+import json
+
+import pytest
+import yaml
+
+from ansible_collections.gpuops.runtime.plugins.module_utils import _owners, _probe
+from ansible_collections.gpuops.runtime.plugins.module_utils._device_plugin.change import LABELLED_BY_US
+from ansible_collections.gpuops.runtime.plugins.module_utils._diagnosis.findings import CATALOGUE, LINKS
+from ansible_collections.gpuops.runtime.plugins.module_utils._errors import Failure
+from ansible_collections.gpuops.runtime.plugins.module_utils._helm import storage
+from ansible_collections.gpuops.runtime.plugins.module_utils._host.distributions import KUBEADM
+from ansible_collections.gpuops.runtime.plugins.module_utils._host.live import Expectation
+from ansible_collections.gpuops.runtime.plugins.module_utils._host.node import Node
+from ansible_collections.gpuops.runtime.plugins.module_utils._host.runtime import Runtime
+from ansible_collections.gpuops.runtime.plugins.module_utils._host.toolkit import Toolkit
+from ansible_collections.gpuops.runtime.plugins.module_utils._host.transaction import Change, Transaction
+from lab.cache import CHECKOUT
+from support.reference import documented
+
+PROMISED = CHECKOUT / "tests/cases/promised.yaml"
+
+
+def spellings(entries):
+    for name, entry in (entries or {}).items():
+        yield from (name, *entry.get("aliases", ()), *(f"{name}={choice}" for choice in entry.get("choices", ())))
+        below = entry.get("suboptions") or entry.get("options") or entry.get("contains")
+        yield from (f"{name}.{each}" for each in spellings(below))
+
+
+def public_names():
+    modules = documented("module")
+    options = {name: set(spellings(module["doc"].get("options"))) for name, module in modules.items()}
+    connection = set.intersection(*(each for each in options.values() if "kubeconfig" in each))
+    names = {
+        "playbooks": [path.stem for path in CHECKOUT.glob("playbooks/*.yml")],
+        "findings": CATALOGUE,
+        "links": LINKS,
+        "marks": [
+            *(f"{key}={value}" for key, value in _owners.OUR_MARK.items()),
+            *(storage.CLASS_SET_BY_US, storage.INSTALLED_BY_US, _probe.PROBE_LABEL, LABELLED_BY_US),
+        ],
+        "connection options": connection,
+    }
+    for name, module in modules.items():
+        names[f"{name} options"] = options[name] - connection if connection <= options[name] else options[name]
+        names[f"{name} results"] = spellings(module["return"])
+    for name, role in documented("role").items():
+        names[f"{name} variables"] = spellings(role["entry_points"]["main"]["options"])
+    return {group: sorted(each) for group, each in names.items()}
+
+
+def test_every_public_name_is_promised_and_none_is_gone():
+    promised = {group: sorted(text.split()) for group, text in yaml.safe_load(PROMISED.read_text()).items()}
+    assert public_names() == promised, f"Add new names to {PROMISED.name}. Never take one out."
+
+
+@pytest.fixture
+def runtime(tmp_path):
+    """A host whose containerd is down, with the config `new`."""
+    (tmp_path / "config.toml").write_text("new")
+    return Runtime(Node(KUBEADM, None, []), "edit", f"{tmp_path}/socket", f"{tmp_path}/config.toml", None, None)
+
+
+def test_a_toolkit_record_of_format_1_opens_and_a_later_one_is_refused(tmp_path, runtime):
+    source = tmp_path / "source.list"
+    source.touch()
+    (tmp_path / "toolkit.json").write_text(json.dumps({"format": 1, "packages": ["ours"], "files": [str(source)]}))
+    plan = Toolkit(str(tmp_path)).plan_absent({"ours": "1", "theirs": "1"}, runtime)
+    assert (plan.after, plan.remove_files) == ({"theirs": "1"}, [str(source)])
+    (tmp_path / "toolkit.json").write_text('{"format": 2}')
+    with pytest.raises(Failure, match="later version"):
+        Toolkit(str(tmp_path))
+
+
+def test_an_unconfirmed_change_of_format_1_leads_to_its_backups(tmp_path, runtime):
+    backup = tmp_path / "backup"
+    backup.write_text("old")
+    wrote = "11507a0e2f5e69d5dfa40a62a1bd7b6ee57e6bcd85c67c9b8431b36fff21c437"
+    files = {runtime.config: {"backup": str(backup), "wrote": wrote}}
+    record = {"format": 1, "config": runtime.config, "daemon": "7@100", "files": files}
+    (tmp_path / "unconfirmed.json").write_text(json.dumps(record))
+    transaction = Transaction(runtime, Change({}, {}, True, Expectation()), str(tmp_path), 1)
+    assert transaction._unconfirmed("7@100", healthy=True) == {runtime.config: str(backup)}
+    assert transaction._unconfirmed("8@200", healthy=True) == {}
