@@ -54,7 +54,7 @@ class Faults(Case):
             until(f"a clean diagnosis after {name}", lambda: not self._diagnose()["findings"], timeout=90)
 
     def _settled(self):
-        """A diagnosis costs as much as ten of these looks."""
+        """Much cheaper to poll than the diagnosis."""
         pods = [*self.kube.items("pods"), *self.site.namespace("gpu-system").items("pods")]
         steady = all(pod["status"]["phase"] == "Running" and "deletionTimestamp" not in pod["metadata"] for pod in pods)
         return steady and self.site.gpus(HOST)
