@@ -20,6 +20,10 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get]
+  # Optional. Without it, a misspelt namespace matches nothing, and is not refused.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list]
   # Needed where the collection's admission policy is used.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings]
@@ -38,9 +42,9 @@ rules:
   - apiGroups: [batch]
     resources: [cronjobs, jobs]
     verbs: [get, list]
-  # Which nodes serve their GPUs through DRA. Without this rule, no device plugin is installed.
+  # Which nodes and pods use DRA. Without this rule, no device plugin is installed.
   - apiGroups: [resource.k8s.io]
-    resources: [resourceslices]
+    resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices]
     verbs: [list]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]

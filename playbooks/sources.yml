@@ -5,6 +5,10 @@
   gather_facts: false
   become: false
   tasks:
+    - name: Check the variables
+      gpuops.runtime._cluster_phase:
+        phase: check_sources
+
     - name: Edit the files
       gpuops.runtime.repository_runtime:
         path: "{{ gpu_sources_path | default('') }}"

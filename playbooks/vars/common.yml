@@ -1,5 +1,5 @@
 ---
-# Private to the playbooks. Users set gpu_hosts, gpu_cluster, gpu_cluster_only, gpu_control_plane_host and gpu_serial.
+# Private to the playbooks. docs/getting-started.md has the variables that users set.
 _gpu_listed_hosts: >-
   {{ query('ansible.builtin.inventory_hostnames', gpu_hosts) if gpu_hosts is defined else groups.gpu_nodes | default([]) }}
 _gpu_no_hosts: "{{ _gpu_listed_hosts | length == 0 }}"
@@ -11,7 +11,8 @@ _gpu_restart_queue: >-
   {{ _gpu_listed_hosts | map('extract', hostvars | default({}), ['_gpu_repair_host', 'queued_as']) | select('defined')
      or '!all' }}
 _gpu_lenders: "{{ ansible_play_hosts | map('extract', hostvars, ['_gpu_repair_host', 'lends_as']) | select('defined') }}"
-_gpu_lender: "{{ gpu_control_plane_host | default(_gpu_lenders | first | default('')) }}"
+_gpu_lender: >-
+  {{ '' if gpu_kubeconfig is defined else gpu_control_plane_host | default(_gpu_lenders | first | default('')) }}
 _gpu_connection: >-
   {{ gpu_cluster | default({})
      | combine({'kubeconfig': _gpu_borrowed.content | from_yaml} if _gpu_borrowed.content | default(none) else {}) }}

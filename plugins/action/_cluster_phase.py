@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+
 from ..module_utils._base.errors import Failure
 from ..module_utils._base.tree import Json
 from ..modules._cluster_phase import MODULE
 from ..plugin_utils._cluster_action import ClusterAction, working_folder
 from ..plugin_utils._playbook.cluster_phases import ClusterPhases
 from ..plugin_utils._playbook.console import failure
+from ..plugin_utils._playbook.reports import void_reports
 from ..plugin_utils._playbook.variables import Variables
 
 
@@ -21,15 +24,15 @@ class ActionModule(ClusterAction):
             self._task.args = {**self._task.args, **arguments}
             return ClusterAction.run(self, tmp, task_vars)
 
+        variables, phase = Variables(task_vars, self._templar.template), self._task.args["phase"]
         try:
-            phases = ClusterPhases(
-                task_vars,
-                Variables(task_vars, self._templar.template),
-                ask_cluster,
-                self._task.check_mode,
-                working_folder(self),
-            )
-            result: Json = getattr(phases, self._task.args["phase"])()
+            phases = ClusterPhases(task_vars, variables, ask_cluster, self._task.check_mode, working_folder(self))
+            result: Json = getattr(phases, phase)()
         except Failure as error:
-            return failure(self, str(error))
-        return failure(self, result["msg"], result["changed"]) if result.get("failed") else result
+            result = {"failed": True, "changed": False, "msg": str(error)}
+        if not result.get("failed"):
+            return result
+        if phase not in ("report", "check_sources") and not self._task.check_mode:
+            with contextlib.suppress(Failure):
+                void_reports(variables, result["msg"])
+        return failure(self, result["msg"], result["changed"])

@@ -11,12 +11,19 @@ from ..plugin_utils._playbook.console import failure, show
 from ..plugin_utils._playbook.host_phases import HostPhases
 from ..plugin_utils._playbook.host_session import HostSession
 from ..plugin_utils._playbook.phase_arguments import wishes_of
+from ..plugin_utils._playbook.reports import void_reports
 from ..plugin_utils._playbook.state import host_records, host_states, registered
+from ..plugin_utils._playbook.variable_check import check_variables
 from ..plugin_utils._playbook.variables import Variables
 
 
 class ActionModule(ActionBase):
     _supports_check_mode = True
+
+    def _begin(self, host: HostSession) -> None:
+        if host.name == host.task_vars["ansible_play_batch"][0] and not host.check_mode:
+            void_reports(host.variables, "the run has not ended, or was stopped before its diagnosis.")
+        check_variables(host.variables, host.variables.goal)
 
     def _say_what_was_done(self, host: HostSession, task_vars: Json) -> None:
         states = host_states(task_vars, registered(task_vars, "_gpu_repair_plan").get("hosts", []))
@@ -40,6 +47,8 @@ class ActionModule(ActionBase):
         variables = Variables(task_vars, self._templar.template)
         host = HostSession(self, task_vars, variables)
         try:
+            if phase == "read":
+                self._begin(host)
             if variables.goal == "setup":
                 host.result["wishes"] = wishes_of(variables)
             if not variables.has_hosts:

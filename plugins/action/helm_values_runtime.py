@@ -11,8 +11,10 @@ from ..module_utils._base.tree import Json
 from ..module_utils._host.os.files import digest
 from ..plugin_utils._file_action import Host, guarded
 from ..plugin_utils._native import native
-from ..plugin_utils._sources.planner import by_hand, plan_edit
+from ..plugin_utils._sources import record
+from ..plugin_utils._sources.planner import Edit, by_hand, plan_edit
 from ..plugin_utils._sources.request import OPTIONS, REQUIRED_BY, Options, Request
+from ..plugin_utils._sources.undo import plan_undo, record_of_edit, save_records
 
 
 class ActionModule(ActionBase):
@@ -30,17 +32,31 @@ class ActionModule(ActionBase):
             content: str | None = native(host.ask(path=os.path.join(folder, name)).get("text"))
             return content
 
+        is_local = self._connection.transport == "local"
+
+        def plan(request: Request, text: str) -> Edit:
+            return plan_edit(request, text, read, folder if is_local else None)
+
+        key = os.path.realpath(path) if is_local else f"{self._task.delegate_to or host.name}:{path}"
+        records = record.load(key)
         try:
-            edit = plan_edit(request, text, read, folder if self._connection.transport == "local" else None)
+            if request.intent.present or (records is None and not options["ignore_foreign"]):
+                edit = plan(request, text)
+            else:
+                edit, records = plan_undo(request, text, records or (), plan)
         except Failure as error:
             raise Failure(f"{path} was not changed. {error}") from None
         result = {**answer, "changed": edit.text != text, "format": edit.format, "targets": edit.targets}
         if result["changed"] and self._task.diff:
             result["diff"] = {"before_header": path, "after_header": path, "before": edit.before, "after": edit.after}
         if result["changed"] and not self._task.check_mode:
-            result.update(
-                host.ask(path=path, write={"text": edit.text, "read": digest(text), "backup": options["backup"]})
-            )
+            if request.intent.present:
+                # First, since an edit without its record could not be taken back.
+                save_records(key, [*(records or ()), record_of_edit(path, text, edit)])
+            write = {"text": edit.text, "read": digest(text), "backup": options["backup"]}
+            result.update(host.ask(path=path, write=write))
+            if not (request.intent.present or records is None or result.get("failed")):
+                save_records(key, records)
         for warning in edit.warnings:
             host.warn(f"{path}: {warning}")
         return result

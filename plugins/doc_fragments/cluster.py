@@ -88,8 +88,8 @@ requirements:
   - The Python libraries in the collection's C(requirements.txt), on the machine that runs the module
 notes:
   - Set connection options once with C(module_defaults) on C(group/gpuops.runtime.k8s). They then also reach the
-    modules of kubernetes.core. The reverse does not hold, so a context set only on C(group/kubernetes.core.k8s) is
-    ignored here. Check the returned C(server).
+    modules of kubernetes.core. Those on C(group/kubernetes.core.k8s) are followed too, unless the task names another
+    O(kubeconfig) or O(host).
 """
 
     WAIT = r"""

@@ -12,7 +12,7 @@ options:
   work:
     description: What to do.
     type: str
-    choices: [survey, devices]
+    choices: [survey, devices, remove_devices]
     required: true
   repository_url:
     description: The repository to look for among the host's sources.
@@ -36,12 +36,13 @@ RETURN = r"""
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import Failure
+from ..module_utils._host.nvidia.device_service import remove_service
 from ..module_utils._host.nvidia.devices import refresh_devices
 from ..module_utils._host.nvidia.driver_system import driver_system
 from ..module_utils._host.os.store import default_state_dir
 
 OPTIONS = {
-    "work": {"type": "str", "choices": ["survey", "devices"], "required": True},
+    "work": {"type": "str", "choices": ["survey", "devices", "remove_devices"], "required": True},
     "repository_url": {"type": "str", "default": ""},
 }
 
@@ -51,7 +52,8 @@ def main() -> None:
     try:
         if module.params["work"] == "survey":
             module.exit_json(system=driver_system(module.params["repository_url"]))
-        changes = refresh_devices(default_state_dir(), module.check_mode)
+        change = refresh_devices if module.params["work"] == "devices" else remove_service
+        changes = change(default_state_dir(), module.check_mode)
         module.exit_json(changed=bool(changes), changes=changes)
     except Failure as error:
         module.fail_json(msg=str(error))

@@ -15,7 +15,7 @@ description:
 options:
   workload:
     description:
-      - V(NAMESPACE/NAME) of a pod or of its owner, whether or not it requests a GPU.
+      - V(NAMESPACE/NAME) of a pod, of its owner or of a Helm release, whether or not it requests a GPU.
       - Only the findings on a GPU's way to it are returned, and the end of its log is read if it crashes.
     type: str
     version_added: 0.2.0
@@ -210,29 +210,25 @@ from ..module_utils._entry.diagnosis import (
     DiagnosisOptions,
     diagnosis_results,
     hosts_alone,
-    read_named,
-    read_shell,
+    read_scope,
+    report_of,
     take_snapshot,
 )
 from ..module_utils._judge.diagnosis import judge
 from ..module_utils._kube.steps import Execution
-from ..module_utils._report.report import Report
 
 
-class Options(DiagnosisOptions):
-    workload: str | None
+def without_cluster(options: DiagnosisOptions, why: Failure) -> Json:
+    snapshot = hosts_alone(options, why, read_scope(options["workload"]))
+    return diagnosis_results(report_of(judge(snapshot), options), options, None)
 
 
-def without_cluster(options: Options, why: Failure) -> Json:
-    return diagnosis_results(Report(judge(hosts_alone(options, why)), read_shell(options)), options, None)
-
-
-def work(run: Execution, options: Options) -> None:
-    report = Report(judge(take_snapshot(run, options, named=read_named(options["workload"]))), read_shell(options))
+def work(run: Execution, options: DiagnosisOptions) -> None:
+    report = report_of(judge(take_snapshot(run, options, read_scope(options["workload"]))), options)
     run.results.update(diagnosis_results(report, options, run.client.connection.server))
 
 
-MODULE = ClusterModule(work, {**DIAGNOSIS_OPTIONS, "workload": {"type": "str"}}, without_cluster=without_cluster)
+MODULE = ClusterModule(work, DIAGNOSIS_OPTIONS, without_cluster=without_cluster)
 
 
 def main() -> None:

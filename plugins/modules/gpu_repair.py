@@ -9,7 +9,8 @@ short_description: Repair what the diagnosis finds in the cluster, and prove it 
 description:
   - Diagnoses as M(gpuops.runtime.gpu_diagnosis_info) does, carries out the remedies stage by stage, probes the nodes
     that it touched, and diagnoses again. It needs no list of workloads, and writes nothing on a healthy cluster.
-  - Unasked, it goes as far as a rollout of pods. Anything beyond that waits for an option, which RV(left) names.
+  - Unasked, it goes as far as a rollout that keeps a pod ready. Anything beyond that waits for an option, which
+    RV(left) names.
   - Fails if an error that it was meant to repair is left. Check mode returns the plan, and does not fail for that.
   - It changes no host. The role and the playbook of the same purpose do.
 extends_documentation_fragment:
@@ -26,6 +27,12 @@ options:
     type: list
     elements: str
     default: []
+  workload:
+    description:
+      - V(NAMESPACE/NAME) of a pod, of its owner or of a Helm release. Only that workload and the links on a GPU's
+        way to it are judged and repaired.
+    type: str
+    version_added: 0.3.0
   namespaces:
     description: Repair only what is in these namespaces. A missing RuntimeClass is still created.
     type: list
@@ -45,11 +52,15 @@ options:
     type: int
     default: 300
   unblock_rollout:
-    description: Stop a serving old pod whose replacement waits for its GPU. This interrupts the service.
+    description:
+      - Allow stopping the last ready pod of a workload, or a serving pod whose replacement waits for its GPU.
+      - This interrupts the service.
     type: bool
     default: false
   fallback:
-    description: As O(gpuops.runtime.helm_release_runtime#module:fallback).
+    description:
+      - V(patch) patches the live objects of a Helm release where that outlives its next upgrade, and where its values
+        cannot be changed safely. V(refuse) changes only values.
     type: str
     choices: [refuse, patch]
     default: patch
@@ -194,6 +205,14 @@ left:
   returned: with RV(findings)
   type: list
   elements: dict
+repaired_until:
+  description:
+    - The changes that their owner's next ordinary step undoes. Each has that step in C(until), and the C(edit) that
+      makes the change last.
+  returned: with RV(findings)
+  type: list
+  elements: dict
+  version_added: 0.3.0
 probes:
   description: As RV(gpuops.runtime.gpu_probe#module:nodes). Empty if nothing changed.
   returned: with RV(findings)

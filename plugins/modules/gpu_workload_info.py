@@ -26,6 +26,11 @@ options:
     description: Add what is found to RV(releases) and RV(targets). Otherwise it is only named in RV(summary).
     type: bool
     default: false
+  unblock_rollout:
+    description: With O(discover), also add the workloads whose last ready pod would stop before a new one is ready.
+    type: bool
+    default: false
+    version_added: 0.3.0
   host_facts:
     description: The C(gpu_host) facts of the GPU hosts, which show their default handlers.
     type: list
@@ -105,6 +110,7 @@ OPTIONS = {
     "releases": {**RELEASES_OPTION, "default": []},
     "targets": {**TARGETS_OPTION, "default": []},
     "discover": {"type": "bool", "default": False},
+    "unblock_rollout": {"type": "bool", "default": False},
     "extra_kinds": EXTRA_KINDS_OPTION,
     "host_facts": HOST_FACTS_OPTION,
     "runtime_class": RUNTIME_CLASS_OPTION,

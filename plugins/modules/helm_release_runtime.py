@@ -14,8 +14,8 @@ description:
   - A warning gives the line to add to your own values, without which your next upgrade undoes the change.
   - A failed release is repaired by the upgrade. A live object that lost the class of its release gets it back.
   - A release that a HelmChart of k3s or RKE2 controls is changed through its HelmChartConfig, which also gets
-    the C(failurePolicy) V(retry) or V(abort) in place of V(reinstall). For Flux, Fleet, Argo CD and Terraform,
-    the error says what to edit.
+    the C(failurePolicy) V(retry) or V(abort) in place of V(reinstall). The HelmChart must name its
+    version. For Flux, Fleet, Argo CD and Terraform, the error says what to edit.
   - Never uninstalls or rolls back, and never shows values.
 extends_documentation_fragment:
   - gpuops.runtime.cluster
@@ -54,6 +54,15 @@ options:
     choices: [refuse, patch]
     default: refuse
     version_added: 0.2.0
+  prefer:
+    description:
+      - V(values) upgrades the release. That holds until an upgrade with values that lack the class.
+      - V(patch) patches the live objects instead wherever the chart renders no C(runtimeClassName), since such a
+        patch outlives that upgrade. The playbook C(repair) does this.
+    type: str
+    choices: [values, patch]
+    default: values
+    version_added: 0.3.0
   recover_pending:
     description:
       - Mark a pending revision as failed, then upgrade from its values. Without this, a pending release is refused.
@@ -67,6 +76,7 @@ options:
   state:
     description:
       - V(present) sets the class. V(absent) restores the values that this module changed, or else takes the class out.
+      - Once someone else has upgraded the release, a class in its values may be theirs, and goes only with O(force).
     type: str
     choices: [present, absent]
     default: present
@@ -102,6 +112,12 @@ server:
   description: URL of the API server that was used.
   returned: once the connection options are resolved
   type: str
+repaired_until:
+  description: As RV(gpuops.runtime.gpu_repair#module:repaired_until).
+  returned: when a change will not last
+  type: list
+  elements: dict
+  version_added: 0.3.0
 objects:
   description:
     - One entry of the kind C(Release) for each release, and one for each object that was changed directly. After a
@@ -183,6 +199,7 @@ OPTIONS = {
     "releases": RELEASES_OPTION,
     "binary_path": {"type": "path"},
     "fallback": FALLBACK_OPTION,
+    "prefer": {"type": "str", "choices": ["values", "patch"], "default": "values"},
     **RECOVERY_OPTIONS,
     **INTENT_OPTIONS,
     **WAIT_OPTIONS,
@@ -193,12 +210,14 @@ class Options(ReleaseOptions, RecoveryOptions, IntentOptions, WaitOptions):
     releases: list[ReleaseOptions] | None
     binary_path: str | None
     fallback: Fallback
+    prefer: str
 
 
 def work(run: Execution, options: Options) -> None:
     listed = [options] if options["releases"] is None else options["releases"]
     requests = read_releases(listed, options["recover_pending"], options["recover_pending_after"])
-    requests = [replace(request, may_patch=options["fallback"] == "patch") for request in requests]
+    may_patch, prefers_patch = options["fallback"] == "patch", options["prefer"] == "patch"
+    requests = [replace(request, may_patch=may_patch, prefers_patch=prefers_patch) for request in requests]
     with helm_program(options["binary_path"], run.client.connection) as helm:
         changes = [ReleaseChange(run, helm, request, read_intent(options)) for request in requests]
         rollouts = [rollout for change in changes for rollout in change.apply()]

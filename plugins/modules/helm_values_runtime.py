@@ -37,8 +37,8 @@ options:
   values_paths:
     description:
       - Paths of the values that take the class, as for C(helm --set). With O(chart_ref), each must reach a pod.
-      - When omitted, they are found by rendering the chart, or from a table of known charts. Failing both, the path
-        is guessed, with a warning.
+      - When omitted, they are found by rendering the chart, or from a table of known charts. A path is never
+        guessed. Failing both, the task fails, or skips that release if the file has several.
     type: list
     elements: str
   chart_ref:
@@ -57,7 +57,9 @@ options:
     type: path
   state:
     description:
-      - V(present) sets the class. V(absent) removes each key that has it, and any parent that held nothing else.
+      - V(present) sets the class, and records the edit on the controller.
+      - V(absent) takes the recorded edits back, so that a value which was replaced returns. In a file that was never
+        edited from this controller, it removes each key that has the class, and any parent that held nothing else.
     type: str
     choices: [present, absent]
     default: present
@@ -65,8 +67,14 @@ options:
     description:
       - Also change what names another class and is not in O(releases).
       - With O(releases), also give the class to a manifest in which no GPU request can be seen.
+      - With O(state=absent), also remove a class that no record accounts for.
     type: bool
     default: false
+  ignore_foreign:
+    description: With O(state=absent), leave a file alone that was never edited from this controller.
+    type: bool
+    default: false
+    version_added: 0.3.0
   backup:
     description: Keep a copy of the file as it was, beside it.
     type: bool
@@ -138,7 +146,7 @@ targets:
       type: list
       elements: str
     paths_from:
-      description: V(option), V(chart), V(table) or V(guess); or V(file) for the keys that O(state=absent) found.
+      description: V(option), V(chart) or V(table); or V(file) for keys that already have the class.
       returned: for a release that uses a GPU
       type: str
 """

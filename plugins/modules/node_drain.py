@@ -85,7 +85,7 @@ objects:
 
 from typing import Literal, TypedDict
 
-from ..module_utils._apply.drain import Drain, drain_node, uncordon
+from ..module_utils._apply.drain import STAYS_CORDONED, Drain, drain_node, uncordon
 from ..module_utils._entry.cluster_module import ClusterModule
 from ..module_utils._kube.steps import Execution
 from ..module_utils._nodes import wait_until_ready
@@ -114,7 +114,8 @@ def work(run: Execution, options: Options) -> None:
         return
     if not run.check_mode:
         wait_until_ready(run.client, [name], None, timeout)
-    uncordon(run, name)
+    if not uncordon(run, name):
+        run.warnings.append(f"{name} {STAYS_CORDONED}.")
 
 
 MODULE = ClusterModule(work, OPTIONS)

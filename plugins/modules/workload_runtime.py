@@ -63,6 +63,12 @@ server:
   description: URL of the API server that was used.
   returned: once the connection options are resolved
   type: str
+repaired_until:
+  description: As RV(gpuops.runtime.gpu_repair#module:repaired_until).
+  returned: when a change will not last
+  type: list
+  elements: dict
+  version_added: 0.3.0
 objects:
   description:
     - One entry for each match, and for each old ReplicaSet or pod that was cleared. After a failure, those that were

@@ -18,6 +18,7 @@ from ansible.utils.display import Display
 
 from ..module_utils._base.tree import Json
 from ..module_utils._entry.cluster_module import ClusterModule
+from ._connection_defaults import inherited_connection
 from ._native import native
 
 _OUR_PLAYBOOKS = Path(__file__).resolve().parents[2] / "playbooks"
@@ -61,6 +62,9 @@ class ClusterAction(ActionBase):
         return bool(self._templar.template(host_vars.get("ansible_python_interpreter")) == sys.executable)
 
     def run(self, tmp: None = None, task_vars: Json | None = None) -> Json:
+        self._task.args |= inherited_connection(
+            self._task.module_defaults or (), self._task.args, self._templar.template
+        )
         if not self._would_run_in_this_python(task_vars or {}):
             super().run(tmp, task_vars)
             result: Json = self._execute_module(task_vars=task_vars, wrap_async=self._task.async_val)

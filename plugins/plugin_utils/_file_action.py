@@ -34,8 +34,12 @@ class Host:
         answer.pop("invocation", None)
         return answer
 
+    @property
+    def name(self) -> str:
+        return str(self._task_vars.get("inventory_hostname"))
+
     def warn(self, message: str) -> None:
-        Display().warning(f"{self._task_vars.get('inventory_hostname')}: {message}")
+        Display().warning(f"{self.name}: {message}")
 
 
 def guarded(action: ActionBase, work: Callable[[], Json]) -> Json:

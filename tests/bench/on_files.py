@@ -1,16 +1,19 @@
 """The benchmark that needs only a folder."""
 
+import multiprocessing
 import os
+import resource
 import statistics
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import yaml
 
 from lab.cache import CHECKOUT
 from lab.shell import say
-from support.folders import contents, run_on, write
+from support.folders import FILLERS, contents, fill, run_on, write
 
 from .measure import ROUNDS
 
@@ -74,3 +77,21 @@ def sources():
         f"{tenfold:.1f} s",
         f"{tenfold / ours:.1f}x a tenth",
     )
+
+
+def _peak_of_run(folder):
+    run_on(folder)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+
+
+def largest_folder():
+    for filler in FILLERS:
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool,
+        ):
+            say(f"64 MiB of {filler}")
+            fill(Path(scratch), filler, 64, 1024 * 1024)
+            start = time.perf_counter()
+            peak = pool.submit(_peak_of_run, scratch).result()
+            yield f"Read 64 MiB of {filler}", "", f"{time.perf_counter() - start:.0f} s, {peak} MB", ""

@@ -2,17 +2,18 @@
 playbooks:
   diagnose remove repair setup sources upgrade verify
 findings:
-  application-crash cdi-spec-stale cgroup-driver-mismatch config-invalid crd-lacks-field cri-down dev-char-links-missing
-  device-plugin-failing device-plugin-missing device-plugin-unscheduled device-plugin-without-runtime driver-mismatch
-  driver-missing dropin-orphaned dropin-outdated dropin-version-mismatch fabric-manager-down gpu-exhausted
-  gpu-not-allocatable gpu-not-requested gpu-unhealthy handler-binary-missing handler-missing handler-not-loaded
-  handler-overridden handler-shadowed hook-not-loaded image-not-pulled image-unsuited injection-mode-mismatch
-  mig-not-ready mps-daemon-missing node-left-cordoned operator-driver-failing operator-misconfigured
-  operator-toolkit-failing operator-validation-failing plugin-config-missing pod-cannot-start pod-dependency-missing
-  pod-refused pod-unschedulable quota-exceeded release-failed release-pending resource-not-offered rollout-deadlock
-  runtime-leftover runtime-not-in-path runtimeclass-handler-unknown runtimeclass-missing runtimeclass-unowned
-  shared-request-too-large template-frozen toolkit-misconfigured toolkit-missing toolkit-version-unsuited
-  toolkit-versions-mixed values-key-ignored workload-without-runtime
+  admission-policy-outdated application-crash cdi-spec-stale cgroup-driver-mismatch config-invalid crd-lacks-field
+  cri-down dev-char-links-missing device-plugin-failing device-plugin-missing device-plugin-unscheduled
+  device-plugin-without-runtime dra-driver-down driver-mismatch driver-missing dropin-orphaned dropin-outdated
+  dropin-version-mismatch fabric-manager-down gpu-exhausted gpu-not-allocatable gpu-not-requested gpu-unhealthy
+  handler-binary-missing handler-missing handler-not-loaded handler-overridden handler-shadowed hook-not-loaded
+  image-not-pulled image-unsuited injection-mode-mismatch mig-not-ready mps-daemon-missing node-left-cordoned
+  operator-driver-failing operator-misconfigured operator-toolkit-failing operator-validation-failing
+  plugin-config-missing pod-cannot-start pod-dependency-missing pod-refused pod-unschedulable probe-failed
+  quota-exceeded release-failed release-pending resource-not-offered rollout-deadlock runtime-leftover
+  runtime-not-in-path runtimeclass-handler-unknown runtimeclass-missing runtimeclass-unowned shared-request-too-large
+  template-frozen toolkit-misconfigured toolkit-missing toolkit-version-unsuited toolkit-versions-mixed
+  values-key-ignored workload-without-runtime
 links:
   device_plugin driver handler runtimeclass toolkit workload
 marks:
@@ -26,8 +27,8 @@ connection options:
 remedies:
   adopt-class configure-handler configure-plugin delete-class delete-policy edit-source ensure-class ensure-policy
   finish-rollout install-driver install-plugin install-toolkit label-nodes manual patch-workload reboot refresh-devices
-  remove-handler remove-toolkit replace-class replace-plugin-pods restart-plugin restore-class restore-plugin
-  start-fabric-manager unblock-rollout uncordon uninstall-plugin unlabel-nodes upgrade-release
+  remove-device-service remove-handler remove-toolkit replace-class replace-plugin-pods restart-plugin restore-class
+  restore-plugin start-fabric-manager unblock-rollout uncordon uninstall-plugin unlabel-nodes upgrade-release
 host facts:
   cdi_specs cdi_specs.kind cdi_specs.missing_paths cdi_specs.path containerd containerd.config_error
   containerd.config_files containerd.configured containerd.configured.cri_disabled containerd.configured.default
@@ -47,9 +48,10 @@ host facts:
 risks:
   destructive interrupts-service none reboots restarts-pods restarts-runtime
 playbook variables:
-  gpu_cluster gpu_cluster_only gpu_control_plane_host gpu_delivery gpu_delivery_excluded_namespaces gpu_helm_binary
-  gpu_hosts gpu_reboot gpu_reboot_timeout gpu_runtime_class gpu_serial gpu_sources_fetch_charts gpu_sources_force
-  gpu_sources_path gpu_sources_releases gpu_sources_result gpu_sources_state
+  gpu_cluster gpu_cluster_only gpu_context gpu_control_plane_host gpu_delivery gpu_delivery_excluded_namespaces
+  gpu_helm_binary gpu_hosts gpu_kubeconfig gpu_namespaces gpu_reboot gpu_reboot_timeout gpu_runtime_class gpu_serial
+  gpu_sources_fetch_charts gpu_sources_force gpu_sources_path gpu_sources_releases gpu_sources_result gpu_sources_state
+  gpu_workload
 admission_policy options:
   excluded_namespaces runtime_class state state=absent state=present wait wait_timeout
 admission_policy results:
@@ -72,7 +74,7 @@ device_plugin options:
   sharing.strategy=none sharing.strategy=time-slicing state state=absent state=present upgrade values wait wait_timeout
 device_plugin results:
   objects objects.action objects.api_version objects.kind objects.name objects.namespace objects.owner objects.reason
-  server
+  repaired_until server
 gpu_diagnosis_info options:
   cluster extra_kinds extra_kinds.group extra_kinds.kind extra_kinds.pod_labels extra_kinds.pod_specs hosts
   playbook_arguments reports reports=html reports=json runtime_class workload
@@ -115,15 +117,15 @@ gpu_repair options:
   hosts namespaces nodes playbook_arguments probe probe.enabled probe.image probe.image_pull_secrets probe.namespace
   probe.wait_timeout recover_pending releases releases.chart_ref releases.chart_repo_url releases.name
   releases.namespace releases.release_name releases.release_namespace releases.values_paths replace_class reports
-  reports=html reports=json runtime_class unblock_rollout wait wait_timeout
+  reports=html reports=json runtime_class unblock_rollout wait wait_timeout workload
 gpu_repair results:
   findings grid healthy inventory left objects plan plan.action plan.changes plan.description plan.findings plan.nodes
-  plan.reason plan.risk plan.stage plan.status probes reports server summary unseen
+  plan.reason plan.risk plan.stage plan.status probes repaired_until reports server summary unseen
 gpu_workload_info options:
   discover extra_kinds extra_kinds.group extra_kinds.kind extra_kinds.pod_labels extra_kinds.pod_specs host_facts
   releases releases.chart_ref releases.chart_repo_url releases.name releases.namespace releases.release_name
   releases.release_namespace releases.values_paths runtime_class state state=absent state=present targets targets.kind
-  targets.kinds targets.label_selectors targets.name targets.namespace targets.where
+  targets.kinds targets.label_selectors targets.name targets.namespace targets.where unblock_rollout
 gpu_workload_info results:
   class_needed objects releases server summary targets
 helm_ownership options:
@@ -133,17 +135,17 @@ helm_ownership results:
   objects objects.action objects.api_version objects.field_managers objects.kind objects.name objects.namespace
   objects.owner objects.reason server
 helm_release_runtime options:
-  binary_path chart_ref chart_repo_url fallback fallback=patch fallback=refuse force recover_pending
-  recover_pending_after release_name release_namespace releases releases.chart_ref releases.chart_repo_url releases.name
-  releases.namespace releases.release_name releases.release_namespace releases.values_paths runtime_class state
-  state=absent state=present unblock_rollout values_paths wait wait_timeout
+  binary_path chart_ref chart_repo_url fallback fallback=patch fallback=refuse force prefer prefer=patch prefer=values
+  recover_pending recover_pending_after release_name release_namespace releases releases.chart_ref
+  releases.chart_repo_url releases.name releases.namespace releases.release_name releases.release_namespace
+  releases.values_paths runtime_class state state=absent state=present unblock_rollout values_paths wait wait_timeout
 helm_release_runtime results:
   objects objects.action objects.api_version objects.chart objects.chart_version objects.kind objects.name
-  objects.namespace objects.owner objects.reason objects.values_paths objects.values_revision server
+  objects.namespace objects.owner objects.reason objects.values_paths objects.values_revision repaired_until server
 helm_values_runtime options:
   backup binary_path chart_ref chart_repo_url chart_version extra_kinds extra_kinds.group extra_kinds.kind
-  extra_kinds.pod_labels extra_kinds.pod_specs force path releases runtime_class state state=absent state=present
-  values_paths
+  extra_kinds.pod_labels extra_kinds.pod_specs force ignore_foreign path releases runtime_class state state=absent
+  state=present values_paths
 helm_values_runtime results:
   backup_file format path targets targets.action targets.kind targets.line targets.name targets.paths targets.paths_from
   targets.reason
@@ -180,7 +182,7 @@ workload_runtime options:
   targets.label_selectors targets.name targets.namespace targets.where unblock_rollout wait wait_timeout where
 workload_runtime results:
   objects objects.action objects.api_version objects.kind objects.name objects.namespace objects.owner objects.reason
-  server
+  repaired_until server
 gpu_containerd variables:
   gpu_containerd_base_runtime_spec gpu_containerd_binary gpu_containerd_cdi gpu_containerd_config_path
   gpu_containerd_default gpu_containerd_enable_cri gpu_containerd_extra_handlers gpu_containerd_handler
@@ -204,9 +206,9 @@ gpu_driver variables:
   gpu_driver_key_url gpu_driver_modules gpu_driver_modules=open gpu_driver_modules=proprietary gpu_driver_repository_url
   gpu_reboot gpu_reboot_timeout
 gpu_repair variables:
-  gpu_cluster_only gpu_delivery gpu_delivery=admission gpu_delivery=cdi gpu_delivery=class gpu_delivery=default-handler
-  gpu_delivery_excluded_namespaces gpu_repair_findings gpu_repair_namespaces gpu_repair_nodes gpu_sources_fetch_charts
-  gpu_sources_path
+  gpu_cluster_only gpu_context gpu_delivery gpu_delivery=admission gpu_delivery=cdi gpu_delivery=class
+  gpu_delivery=default-handler gpu_delivery_excluded_namespaces gpu_kubeconfig gpu_namespaces gpu_repair_findings
+  gpu_repair_namespaces gpu_repair_nodes gpu_sources_fetch_charts gpu_sources_path gpu_workload
 gpu_runtimeclass variables:
   gpu_runtimeclass_classes gpu_runtimeclass_force gpu_runtimeclass_helm_release gpu_runtimeclass_state
   gpu_runtimeclass_state=absent gpu_runtimeclass_state=present

@@ -56,6 +56,7 @@ def test_new_pods_that_request_an_nvidia_resource_get_the_class_and_no_others(ad
     for spec in (
         pod_spec(None),
         pod_spec("amd.com/gpu"),
+        pod_spec("nvidia.com/hostdev"),
         {"containers": [cpu | {"resources": {"limits": {"nvidia.com/gpu": 0, "cpu": 1}}}]},
     ):
         assert class_given_to(cluster, spec) is None
@@ -81,15 +82,23 @@ def test_a_policy_without_its_class_is_refused_found_and_repaired(admitting):
 
     kube("delete", "runtimeclass", "nvidia")
     create = kube._kubectl("create", "--dry-run=server", "-f", "-")
-    refusal = attempt(*create, input=json.dumps(thing("v1", "Pod", "trial", pod_spec()))).stderr
-    assert 'RuntimeClass "nvidia" not found' in refusal
+    trial = json.dumps(thing("v1", "Pod", "trial", pod_spec()))
+    until("a GPU pod to be admitted", lambda: attempt(*create, input=trial).returncode == 0, timeout=20)
+    assert class_given_to(cluster, pod_spec()) is None
     (finding,) = cluster.run("gpu_diagnosis_info")["findings"]
-    assert finding["id"] == "runtimeclass-missing" and "so they are all refused" in finding["evidence"]
+    assert finding["id"] == "runtimeclass-missing" and "so they start without a GPU" in finding["evidence"]
     cluster.run("gpu_repair")
-    until(
-        "the class to be given",
-        lambda: attempt(*create, input=json.dumps(thing("v1", "Pod", "a", pod_spec()))).returncode == 0,
-    )
+    until("the class to be given", lambda: class_given_to(cluster, pod_spec()) == "nvidia")
+
+
+def test_repair_brings_the_policy_of_an_earlier_release_up_to_date(admitting):
+    cluster, kube = admitting, admitting.kube
+    cluster.run(MODULE, excluded_namespaces=["default"])
+    for kind, key in (("mutatingadmissionpolicy", "paramKind"), ("mutatingadmissionpolicybinding", "paramRef")):
+        kube.patch(f"{kind}/gpuops-runtime-class", {"spec": {key: None}}, "--field-manager=gpuops.runtime")
+    assert [each["id"] for each in cluster.run("gpu_diagnosis_info")["findings"]] == ["admission-policy-outdated"]
+    assert cluster.run("gpu_repair")["findings"] == []
+    assert not cluster.run(MODULE, excluded_namespaces=["default"])["changed"]
 
 
 def test_someone_elses_policy_of_that_name_is_left_alone(admitting):

@@ -49,7 +49,7 @@ def test_a_chart_from_a_repository(cluster_with_own_helm, repository, name):
     assert {each for each in changed if "checksum" not in each and "ConfigMap" not in each} == classes_of(
         *expect["workloads"]
     )
-    assert ("will undo this change, unless you add `" in result.output) == bool(expect["values_paths"])
+    assert ("To make it last, add `" in result.output) == bool(expect["values_paths"])
 
     cluster.run(MODULE, state="absent", **cluster.release)
     assert cluster.contents() == before and kube.release("app")["values"] == values

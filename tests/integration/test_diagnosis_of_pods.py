@@ -114,7 +114,7 @@ def test_a_named_workload_is_found_by_its_pod_too_and_a_wrong_name_is_refused(sc
     answers = [scene.cluster.run(MODULE, workload=name) for name in ("ai/web", "ai/web-1-gpu-1", "ai/fine")]
     assert [each["workload"]["name"] for each in answers] == ["Deployment ai/web"] * 2 + ["Deployment ai/fine"]
     assert [each["workload"]["broken_link"] for each in answers] == ["workload", "workload", None]
-    scene.cluster.run(MODULE, workload="ai/wbe", fails="no pod or workload wbe")
+    scene.cluster.run(MODULE, workload="ai/wbe", fails="no pod, workload or Helm release wbe")
     scene.cluster.run(MODULE, workload="web", fails="NAMESPACE/NAME")
 
 

@@ -1,16 +1,22 @@
+import json
+
 from lab import crds
 from lab.kube import pod_spec, thing, workload
 from support.clusters import MODEL_SERVER
+from support.scenes import gpu_node
 
 MODULE = "gpu_workload_info"
 
 
-def host(default_binary):
-    return {"containerd": {"live": {"default": "it", "handlers": {"it": {"binary": default_binary}}}}}
+def host(default_binary, node="gpu-1"):
+    handlers = {"it": {"binary": default_binary}, "nvidia": {"binary": "/usr/bin/nvidia-container-runtime"}}
+    live = {"default": "it", "handlers": handlers}
+    return {"node_name": node, "driver": {"status": "ok"}, "containerd": {"live": live}}
 
 
 def test_each_workload_goes_to_its_module_unless_no_class_is_needed(own_cluster):
     cluster, kube = own_cluster, own_cluster.kube
+    kube("create", "-f", "-", input=json.dumps(gpu_node()))
     cluster.install_model_server()
     kube.install("cpu-release", MODEL_SERVER)
     kube.apply(workload("Deployment", "plain", pod_spec()), workload("Deployment", "cpu", pod_spec(None)))
@@ -18,7 +24,9 @@ def test_each_workload_goes_to_its_module_unless_no_class_is_needed(own_cluster)
     kube.apply(workload("Deployment", "synced", pod_spec()), manager="argocd-controller")
     kube.patch("pod/done", {"status": {"phase": "Succeeded"}}, "--subresource=status")
 
-    found = cluster.run(MODULE, discover=True, host_facts=[host(""), host("/usr/bin/nvidia-container-runtime")])
+    found = cluster.run(
+        MODULE, discover=True, host_facts=[host(""), host("/usr/bin/nvidia-container-runtime", "gpu-2")]
+    )
     assert found["releases"] == [cluster.release]
     assert found["targets"] == [{"kinds": ["Deployment.apps"], "name": "plain", "namespace": "ai"}]
     assert sorted(line.partition(" lacks")[0] for line in found["summary"]) == ["Deployment ai/synced", "Pod ai/bare"]

@@ -16,6 +16,8 @@ KERNEL = "/lib/modules/6.1.0-40-amd64"
 CARD = "/sys/bus/pci/devices/0000:01:00.0"
 BOOT = "/lab/driver/boot.sh"
 
+SERVICE = "gpuops-nvidia-devices.service"
+
 
 @pytest.fixture
 def bare(host):
@@ -80,13 +82,27 @@ def test_what_it_refuses_leaves_the_host_as_it_was(bare):
     assert (packages(bare), bare.files("/etc/apt")) == before
 
 
-def test_stale_specs_and_missing_links_are_put_right(host):
+def test_stale_specs_and_missing_links_are_put_right_now_and_at_each_boot(host):
     host.shell("install /lab/gpu/nvidia-ctk /usr/bin/; mknod /dev/nvidia0 c 195 0")
     host.write(
         "/etc/cdi/nvidia.yaml", "kind: nvidia.com/gpu\ncontainerEdits:\n  mounts:\n  - hostPath: /usr/lib/old.so\n"
     )
     task = {"gpuops.runtime._driver_host": {"work": "devices"}}
     predicted, done, again = host.play([task | {"check_mode": True}, task, task])
-    assert predicted["changes"] == done["changes"] and len(done["changes"]) == 2 and not again["changed"]
+    assert predicted["changes"] == done["changes"] and len(done["changes"]) == 3 and not again["changed"]
     assert "libnvidia-ml.so.580.95.05" in host.read("/etc/cdi/nvidia.yaml")
     assert host.shell("readlink /dev/char/195:0") == "/dev/nvidia0"
+
+    host.shell("systemctl daemon-reload")
+    assert SERVICE in host.shell("systemctl show --value --property=Wants multi-user.target")
+    fitting = host.read("/etc/cdi/nvidia.yaml") + "# the owner's note\n"
+    host.write("/etc/cdi/nvidia.yaml", fitting)
+    host.shell(f"rm /dev/char/195:0; mknod /dev/nvidia-uvm c 511 0; systemctl start {SERVICE}")
+    assert host.shell("readlink /dev/char/195:0 /dev/char/511:0").split() == ["/dev/nvidia0", "/dev/nvidia-uvm"]
+    assert host.read("/etc/cdi/nvidia.yaml") == fitting
+    host.shell(f"sed -i s/580.95.05/570.1/ /etc/cdi/nvidia.yaml; systemctl start {SERVICE}")
+    assert "libnvidia-ml.so.580.95.05" in host.read("/etc/cdi/nvidia.yaml")
+
+    removal = {"gpuops.runtime._driver_host": {"work": "remove_devices"}}
+    assert [each["changed"] for each in host.play([removal, removal])] == [True, False]
+    assert host.shell("find /etc/systemd /var/lib/gpuops-runtime -name '*devices*'") == ""

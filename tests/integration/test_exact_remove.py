@@ -116,9 +116,9 @@ def test_the_daemons_beside_a_plugin_keep_the_class_as_long_as_it_does(scene, in
 def test_a_release_with_the_mark_of_the_first_release_alone_is_undone(scene):
     scene.add(gpu_node(), runtime_class("nvidia"), *plugin())
     kube = scene.cluster.kube
-    kube.install(
-        "app", MODEL_SERVER, SERVER_VALUES | {"runtimeClassName": "nvidia"}, "--labels=gpuops.runtime/class-set=true"
-    )
+    description = "--description=runtimeClassName, by gpuops.runtime, with the values of revision 1"
+    marks = ("--labels=gpuops.runtime/class-set=true", description)
+    kube.install("app", MODEL_SERVER, SERVER_VALUES | {"runtimeClassName": "nvidia"}, *marks)
     play(scene.cluster, "remove")
     assert kube.release("app")["values"] == SERVER_VALUES
 

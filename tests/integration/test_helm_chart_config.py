@@ -55,6 +55,17 @@ def test_a_config_that_was_made_for_the_class_goes_with_it(k3s):
     assert k3s.kube.items("helmchartconfigs") == []
 
 
+def test_a_class_that_the_user_has_copied_into_the_helmchart_is_theirs(k3s):
+    k3s.install_model_server()
+    k3s.run(MODULE, **k3s.release)
+    run_job(k3s)
+    k3s.kube.patch(
+        "helmchart/app", {"spec": {"valuesContent": yaml.safe_dump(SERVER_VALUES | {"runtimeClassName": "nvidia"})}}
+    )
+    assert k3s.release not in k3s.run("gpu_workload_info", state="absent")["releases"]
+    assert not k3s.run(MODULE, state="absent", **k3s.release)["changed"]
+
+
 def test_what_the_controllers_own_upgrade_would_lose_or_ignore_is_refused(k3s):
     k3s.install_model_server()
     k3s.kube("create", "secret", "generic", "more", "--from-literal=values=runtimeClassName: ''")
@@ -71,9 +82,11 @@ def test_a_failed_release_is_shielded_from_reinstall_and_upgraded(k3s):
     k3s.kube.patch("helmchart/app", {"spec": {"set": {"runtimeClassName": ""}}})
     k3s.refuses(MODULE, KINDS, "in spec.set, which outranks any Config", **k3s.release)
     k3s.kube.patch("helmchart/app", {"spec": {"set": None, "version": None}})
+    k3s.refuses(MODULE, KINDS, "may also install a newer chart. Set that to 1.4.2", force=True, **k3s.release)
+    k3s.kube.patch("helmchart/app", {"spec": {"version": "1.4.2"}})
 
     claim = k3s.versions("pvc")
-    assert "may also install a newer chart" in k3s.converge(MODULE, KINDS, **k3s.release).output
+    k3s.converge(MODULE, KINDS, **k3s.release)
     assert (config(k3s)["valuesContent"], config(k3s)["failurePolicy"]) == (
         "runtimeClassName: nvidia\n",
         safe_policy(k3s),

@@ -116,7 +116,8 @@ def test_what_an_upgrade_would_lose_is_refused_and_a_patch_keeps_it(helm_cluster
 
     result = cluster.run(MODULE, fallback="patch", **cluster.release)
     assert differing(before, cluster.contents()) == classes_of("Deployment/app") and kube.release("app") == release
-    assert "A plain `helm upgrade` keeps the patch" in result.output
+    fate = "Fleet bundle app next applies" if spoil is hand_to_fleet else "A plain `helm upgrade` keeps the patch"
+    assert fate in result.output
     cluster.run(MODULE, fallback="patch", state="absent", **cluster.release)
     assert cluster.contents() == before
 
@@ -140,8 +141,8 @@ def test_what_the_warning_says_of_the_next_upgrade_is_true(helm_cluster, tmp_pat
     )
     chart = write_chart(tmp_path / "app", {"a": deployment_template("app", '"crun"' if states_class else '""')})
     kube.install("app", chart)
-    output = cluster.run(MODULE, fallback="patch", force=True, **cluster.release).output
-    assert ("the next upgrade undoes the patch" in output) == states_class
+    result = cluster.run(MODULE, fallback="patch", force=True, **cluster.release)
+    assert ("repaired_until" in result) == states_class
     upgrade = kube.helm("upgrade", "app", chart)
     if not states_class:
         assert not upgrade.returncode and cluster.class_of("deployment/app") == "nvidia"

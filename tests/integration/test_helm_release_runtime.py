@@ -157,7 +157,8 @@ def test_another_tools_release_needs_force(helm_cluster, marks, manager, advice)
     cluster.install_model_server()
     cluster.kube.patch("deployment/app", {"metadata": marks}, f"--field-manager={manager}")
     cluster.refuses(MODULE, KINDS, advice, **cluster.release)
-    assert "will undo this change" in cluster.run(MODULE, force=True, **cluster.release).output
+    (expiry,) = cluster.run(MODULE, force=True, **cluster.release)["repaired_until"]
+    assert "next applies" in expiry["until"] and advice in str(expiry)
     assert cluster.class_of("deployment/app") == "nvidia"
 
 

@@ -38,6 +38,17 @@ def test_a_chart_that_was_never_seen_is_rendered_for_its_path(tmp_path):
     assert values.read_text() == "engine:\n  threads: 4\n  sandbox: nvidia\n"
 
 
+def test_absent_restores_what_was_replaced_and_remove_leaves_a_class_that_it_never_set(tmp_path):
+    replaced, theirs = tmp_path / "replaced.yaml", tmp_path / "theirs.yaml"
+    replaced.write_text("runtimeClassName: crun\n")
+    theirs.write_text("runtimeClassName: nvidia\n")
+    undo = task(path=str(replaced), state="absent", force=True)
+    leave = task(path=str(theirs), state="absent", ignore_foreign=True)
+    results = run_play(LOCALHOST, [task(path=str(replaced), chart_ref="ollama"), undo, undo, leave])
+    assert [each["changed"] for each in results] == [True, True, False, False]
+    assert (replaced.read_text(), theirs.read_text()) == ("runtimeClassName: crun\n", "runtimeClassName: nvidia\n")
+
+
 def test_a_refusal_names_the_line_and_leaves_the_file(tmp_path):
     values = tmp_path / "values.yaml"
     values.write_text("a: hunter2\na: 2\n")
@@ -51,7 +62,10 @@ def test_the_role_edits_files_on_the_controller_and_on_a_host(host_with, own_clu
     local.write_bytes(VALUES.encode())
     host.write("/srv/values.yaml", VALUES)
     host.shell("chown lab /srv/values.yaml; chmod 600 /srv/values.yaml")
-    files = [{"path": "values.yaml", "chart_ref": "ollama"}, {"path": "/srv/values.yaml", "host": "host"}]
+    files = [
+        {"path": "values.yaml", "chart_ref": "ollama"},
+        {"path": "/srv/values.yaml", "host": "host", "chart_ref": "ollama"},
+    ]
     for state, text in (("present", EDITED), ("absent", VALUES)):
         variables = {"gpu_workloads_files": files, "gpu_workloads_state": state}
         role = {"ansible.builtin.import_role": {"name": "gpuops.runtime.gpu_workloads"}, "vars": variables}

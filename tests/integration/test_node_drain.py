@@ -3,6 +3,7 @@
 import pytest
 
 from lab.kube import pod_spec, thing, workload
+from support.proxy import proxy_for, refusal
 from support.scenes import RUNNING, deployment, gpu_node, owned, plugin
 
 QUICK = pod_spec(terminationGracePeriodSeconds=0)
@@ -37,6 +38,18 @@ def test_the_budget_that_blocks_is_named_and_the_node_stays_in_service(scene, cl
     scene.add(budget | {"status": status | {"expectedPods": 1}})
     cluster.run("node_drain", wait_timeout=1, fails="keep-one", **NODE)
     assert not is_cordoned(cluster) and len(pods(cluster)) == 2
+
+
+def test_a_failed_drain_does_not_claim_service_under_someone_elses_cordon(cluster):
+    def cordon_and_refuse(exchange):
+        cluster.kube("uncordon", "gpu-1")
+        cluster.kube("cordon", "gpu-1")
+        return refusal(403)(exchange)
+
+    with proxy_for(cluster.server) as proxy:
+        proxy.spoil("POST", "/eviction", cordon_and_refuse)
+        result = cluster.run("node_drain", fails="gpu-1 stays cordoned", **NODE, **proxy.options)
+    assert "in service" not in result["msg"] and is_cordoned(cluster)
 
 
 @pytest.mark.parametrize("ours_first", [False, True])

@@ -98,7 +98,8 @@ AGREEMENTS = {
     "the top owner is a known kind": Case(
         [gpu_node(), CLASS, *plugin(), *generated_by(NOTEBOOK, deployment("lab", REQUESTS))],
         host_facts(),
-        **lacks("Notebook ai/lab"),
+        {("workload-without-runtime", "Notebook ai/lab")},
+        waits_for="gpu_workloads_unblock_rollout",
     ),
     "the top owner is an unknown kind": Case(
         [gpu_node(), CLASS, *plugin(), *generated_by(WORKFLOW, deployment("step", REQUESTS))],
@@ -210,5 +211,7 @@ def test_a_healthy_cluster_is_not_written_to(scene, name):
     with proxy_for(scene.cluster.server) as proxy:
         for hosts in ({}, case.get("host_facts", {})):
             result = scene.cluster.run("gpu_repair", hosts=hosts, **proxy.options)
-            assert (result["healthy"], result["changed"], result["plan"], result["findings"]) == (True, False, [], [])
+            assert (result["healthy"], result["changed"], result["plan"]) == (True, False, [])
+            # Without a GPU node, the plugin's want of pods is worth a warning.
+            assert [each for each in result["findings"] if each["nodes"] or each["link"] != "device_plugin"] == []
         assert {request.split()[0] for request in proxy.requests} == {"GET"}

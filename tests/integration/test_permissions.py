@@ -6,14 +6,16 @@ from ansible_collections.gpuops.runtime.plugins.module_utils._model.kinds import
 from lab import crds, programs
 from lab.cache import CHECKOUT
 from lab.kube import Kube, pod_spec, thing, workload
-from support.clusters import MODEL_SERVER, SERVER_VALUES, node
+from support.clusters import MODEL_SERVER, SERVER_VALUES
+from support.scenes import gpu_node
 
 
 def test_with_only_the_documented_roles(own_cluster):
     cluster, kube = own_cluster, own_cluster.kube
     kube.apply(*(crds.crd(f"{kind.group}/v1", kind.name) for kind in KINDS if "." in kind.group))
     kube.apply(crds.CLUSTER_POLICY, crds.HELM_CHART, crds.HELM_CHART_CONFIG, crds.LLMKUBE_MODEL)
-    kube("create", "-f", "-", input=json.dumps(node("gpu-1", gpus=1)))
+    kube("create", "-f", "-", input=json.dumps(gpu_node()))
+    kube("label", "node", "gpu-1", "nvidia.com/gpu.present-")
     kube.apply(
         workload("Deployment", "plain", pod_spec()),
         thing("inference.llmkube.dev/v1", "InferenceService", "llama", {"modelRef": "x", "resources": {"gpu": 1}}),

@@ -7,22 +7,16 @@ import re
 import pytest
 
 from lab import crds, programs
-from lab.kube import Kube, pod_spec, runtime_class, thing, workload
+from lab.kube import Kube, pod_spec, runtime_class, thing
 from lab.shell import run
 from support.clusters import MODEL_SERVER, SERVER_VALUES
 from support.running import COLLECTIONS, LOCALHOST, run_playbook
-from support.scenes import deployment, gpu_node, host_facts, plugin
+from support.scenes import classless, deployment, gpu_node, host_facts, plugin
 
 MODULE = "gpu_repair"
 KINDS = "runtimeclasses,deployments,daemonsets,secrets,nodes"
 WORKING = [gpu_node(), runtime_class("nvidia"), *plugin()]
 QUICK = ("-e", "gpu_workloads_wait=false")
-
-
-def classless(name, namespace="ai"):
-    item = workload("Deployment", name, pod_spec())
-    item["metadata"]["namespace"] = namespace
-    return item
 
 
 def test_the_plan_is_what_a_run_does_and_a_second_run_does_nothing(scene):
@@ -37,7 +31,7 @@ def test_the_plan_is_what_a_run_does_and_a_second_run_does_nothing(scene):
         ("upgrade-release", "restarts-pods", "done"),
     ]
     assert result["healthy"] and result["left"] == [] and "hunter2" not in result.output
-    assert cluster.kube.release("app")["values"] == SERVER_VALUES | {"runtimeClassName": "nvidia"}
+    assert cluster.kube.release("app")["values"] == SERVER_VALUES and cluster.class_of("deployment/app") == "nvidia"
 
 
 def test_limits(scene):

@@ -143,9 +143,9 @@ def test_diagnose_names_the_file_and_repair_edits_what_a_deployer_owns(scene, tm
     folder = write(tmp_path / "git", {f"{name}.yaml": yaml.safe_dump(each) for name, each in objects.items()})
     shutil.copytree(MODEL_SERVER, folder / "chart")
     before, live = contents(folder), cluster.contents()
-    variables = {"gpu_sources_path": "git", "gpu_workloads_wait": False, "gpu_helm_binary": str(programs.helm(3))}
+    variables = {"gpu_sources_path": "git", "gpu_helm_binary": str(programs.helm(3))}
     # No kubelet would ever start the probe.
-    variables["gpu_verify_wait_timeout"] = 1
+    quick = ("-e", "gpu_workloads_wait=false gpu_verify_wait_timeout=1")
 
     def play(name, *options, fails=True):
         output = run_playbook(
@@ -169,7 +169,7 @@ def test_diagnose_names_the_file_and_repair_edits_what_a_deployer_owns(scene, tm
     assert contents(folder) == before and cluster.contents() == live
 
     assert "chat.yaml has the class. Commit that, and have Flux HelmRelease flux-system/chat apply it." in play(
-        "repair"
+        "repair", *quick
     )
     assert {name for name, text in contents(folder).items() if text != before[name]} == {"chat.yaml", "synced.yaml"}
     assert [cluster.class_of(f"deployment/{name}") for name in ("own", "synced", "ai-chat")] == ["nvidia", None, None]

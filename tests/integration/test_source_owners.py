@@ -25,7 +25,7 @@ def classes(rendered):
 @pytest.mark.parametrize("major", [3, 4])
 def test_helm_template(major, tmp_path):
     for name in (name for name in SAMPLES if name.endswith(".yaml")):
-        (tmp_path / name).write_bytes(edit(SAMPLES[name]).text.encode())
+        (tmp_path / name).write_bytes(edit(SAMPLES[name], values_paths=["runtimeClassName"]).text.encode())
         rendered = run(programs.helm(major), "template", "it", CHARTS / "nvidia-device-plugin", "-f", tmp_path / name)
         assert classes(rendered) == {"it": "nvidia", "it-mps-control-daemon": "nvidia"}, name
 

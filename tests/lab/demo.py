@@ -11,7 +11,8 @@ def demo():
     with cluster.running():
         site = Site()
         site.reset()
-        cases = ThreeFaults(site).parts
+        faults = ThreeFaults(site)
+        cases = faults.parts
         for case in cases:
             say(f"Breaking {case.title}")
             case.plant()
@@ -23,7 +24,7 @@ def demo():
         site.show("diagnose", gpu_diagnose_fail=False, gpu_diagnose_html_path=str(page))
         say(f"That diagnosis is also in {page}")
         say("Running gpuops.runtime.repair")
-        site.show("repair")
+        site.show("repair", **faults.variables())
         for case in cases:
             say(f"REPAIRED  {case.title}: {case.repaired()}")
         say("The cluster, containerd and Helm were real. The GPUs, NVIDIA's programs and LLMKube were stand-ins.")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from ansible_collections.gpuops.runtime.plugins.module_utils._base.tree import merged
 from ansible_collections.gpuops.runtime.plugins.module_utils._model.gpu_use import Access
 from ansible_collections.gpuops.runtime.plugins.module_utils._model.host_facts import read_host_facts
+from ansible_collections.gpuops.runtime.plugins.module_utils._model.node import Node
 from ansible_collections.gpuops.runtime.plugins.module_utils._model.owners import ReleaseName
 from ansible_collections.gpuops.runtime.plugins.module_utils._model.sharing import (
     CONFIG_LABEL,
@@ -12,7 +13,6 @@ from ansible_collections.gpuops.runtime.plugins.module_utils._model.sharing impo
     PluginConfig,
 )
 from ansible_collections.gpuops.runtime.plugins.module_utils._model.snapshot import (
-    Node,
     PluginSettings,
     Pod,
     Release,

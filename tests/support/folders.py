@@ -1,5 +1,6 @@
 """Folders of sources, and the run on one as the action plugin makes it."""
 
+import itertools
 import re
 from dataclasses import dataclass
 
@@ -39,6 +40,50 @@ def write(folder, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(text.encode())
     return folder
+
+
+def _lines(line, count):
+    return "".join(line.format(number) for number in range(count))
+
+
+# Sources that have nothing to do with GPUs: the end of the file's name, its start, a part that repeats, and its end.
+FILLERS = {
+    "dense custom resources": (
+        ".yaml",
+        "apiVersion: example.org/v1\nkind: Data\nmetadata: {name: a}\nspec:\n",
+        "- {a: N, b: x}\n",
+        "",
+    ),
+    "ConfigMaps": (
+        ".yaml",
+        "",
+        "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: cN}\ndata:\n" + _lines("  key{}: vN\n", 19),
+        "",
+    ),
+    "Deployments": (
+        ".yaml",
+        "",
+        "---\napiVersion: apps/v1\nkind: Deployment\nmetadata: {name: dN}\nspec:\n  template:\n    spec:\n"
+        "      containers:\n      - image: web:N\n        args:\n" + _lines("        - a{}\n", 14),
+        "",
+    ),
+    "Terraform": (
+        ".tf",
+        'resource "helm_release" "a" {\n  chart = "web"\n  values = [yamlencode({\n',
+        "    kN = 1\n",
+        "  })]\n}\n",
+    ),
+}
+
+
+def fill(folder, filler, file_count, size):
+    """Write files of just under this size."""
+    suffix, head, part, tail = FILLERS[filler]
+    numbers = itertools.count(1_000_000)
+    repeats = (size - len(head + tail)) // len(re.sub(r"N\b", "1000000", part))
+    for number in range(file_count):
+        body = "".join(re.sub(r"N\b", str(next(numbers)), part) for _ in range(repeats))
+        write(folder, {f"{number}{suffix}": head + body + tail})
 
 
 def contents(folder):

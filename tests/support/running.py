@@ -59,7 +59,7 @@ def run_module(name, arguments, environment, check=False):
     return result
 
 
-def run_play(inventory, tasks, *options, environment=None, cwd=None, **keywords):
+def run_play(inventory, tasks, *options, environment=None, cwd=None, more_collections=None, **keywords):
     """Return the result of each task that ran."""
     with tempfile.TemporaryDirectory() as scratch:
         playbook, hosts, results = (Path(scratch, name) for name in ("play.yml", "hosts.json", "results"))
@@ -67,7 +67,7 @@ def run_play(inventory, tasks, *options, environment=None, cwd=None, **keywords)
         hosts.write_text(json.dumps(inventory))
         environment = {
             **(environment or os.environ),
-            "ANSIBLE_COLLECTIONS_PATH": COLLECTIONS,
+            "ANSIBLE_COLLECTIONS_PATH": f"{COLLECTIONS}:{more_collections}" if more_collections else COLLECTIONS,
             "ANSIBLE_CALLBACK_PLUGINS": str(Path(__file__).with_name("callbacks")),
             "LAB_RESULTS": str(results),
         }

@@ -136,6 +136,11 @@ def deployment(name, spec, nodes=("gpu-1",), admitted=None):
     return [top, replica_set, *(_pod(replica_set, node, spec | (admitted or {}), RUNNING) for node in nodes)]
 
 
+def classless(name, namespace="ai"):
+    """Return a Deployment that requests a GPU, with no pod yet."""
+    return merged(workload("Deployment", name, pod_spec()), {"metadata": {"namespace": namespace}})
+
+
 def with_variables(spec, **variables):
     (container,) = spec["containers"]
     return spec | {

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ansible_collections.gpuops.runtime.plugins.plugin_utils._sources.planner import plan_edit
 from ansible_collections.gpuops.runtime.plugins.plugin_utils._sources.request import OPTIONS, Request
+from ansible_collections.gpuops.runtime.plugins.plugin_utils._sources.undo import plan_undo, record_of_edit
 from lab.kube import CHARTS
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -28,12 +29,22 @@ SAMPLES = {
 }
 
 
+def _request(**options):
+    return Request.from_options({name: option.get("default") for name, option in OPTIONS.items()} | options)
+
+
+def _plan(request, text, folder=None):
+    return plan_edit(request, text, lambda name: {"gpu.yaml": GPU_VALUES}.get(os.path.basename(name)), folder)
+
+
 def edit(text, folder=None, **options):
-    defaults = {name: option.get("default") for name, option in OPTIONS.items()}
-    files = {"gpu.yaml": GPU_VALUES}
-    return plan_edit(
-        Request.from_options(defaults | options), text, lambda name: files.get(os.path.basename(name)), folder
-    )
+    return _plan(_request(**options), text, folder)
+
+
+def taken_back(before, result, text=None, **options):
+    """Undo an edit by its record. `text` is what has become of the file since."""
+    records = [record_of_edit("file", before, result)]
+    return plan_undo(_request(state="absent", **options), text or result.text, records, _plan)[0]
 
 
 def make_project(folder):

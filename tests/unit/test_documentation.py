@@ -118,7 +118,7 @@ def test_a_pages_examples_names_and_links(path):
         check_example(yaml.safe_load(block))
     code = (each.read_text() for folder in ("playbooks", "roles") for each in CHECKOUT.glob(f"{folder}/**/*.yml"))
     known = {*ROLES, *MODULES, *promised()["playbook variables"], *re.findall(r"\bgpu_\w+", " ".join(code))}
-    assert set(re.findall(r"\bgpu_\w+", text)) - known == set()
+    assert set(re.findall(r"(?<!There is no variable )\bgpu_\w+", text)) - known == set()
     playbooks = {each.stem for each in CHECKOUT.glob("playbooks/*.yml")}
     assert set(re.findall(r"gpuops\.runtime\.([a-z_0-9]+)", text)) - {*ROLES, *MODULES, *playbooks, "k8s"} == set()
     assert [link for link in re.findall(r"\]\(([\w./-]+)", text) if not (path.parent / link).exists()] == []

@@ -2,7 +2,6 @@
 
 import importlib
 import json
-import re
 
 import pytest
 
@@ -16,8 +15,9 @@ from ansible_collections.gpuops.runtime.plugins.module_utils._host.transaction i
 from ansible_collections.gpuops.runtime.plugins.module_utils._judge.catalogue import CATALOGUE, LINKS
 from ansible_collections.gpuops.runtime.plugins.module_utils._model import marks, remedies
 from ansible_collections.gpuops.runtime.plugins.module_utils._model.host_facts import HostFacts
+from ansible_collections.gpuops.runtime.plugins.plugin_utils._playbook.variable_check import PLAYBOOK_VARIABLES
 from lab.cache import CHECKOUT
-from support.reference import MODULES, PROMISED, ROLES, documented, promised
+from support.reference import PROMISED, ROLES, documented, promised
 from support.typed import declared_keys
 
 
@@ -36,15 +36,10 @@ def every_remedy():
 
 
 def playbook_variables():
-    """Return those that the playbooks read, and no role documents."""
-    files = [*CHECKOUT.glob("playbooks/**/*.yml"), *CHECKOUT.glob("plugins/plugin_utils/_playbook/*.py")]
-    names = {name for path in files for name in re.findall(r"\bgpu_\w+", path.read_text())}
-    return {
-        name
-        for name in names
-        if not name.startswith((*ROLES, *MODULES, "gpu_class", "gpu_nodes"))
-        and name not in ("gpu_host", "gpu_drain_", "gpu_sources_")
-    }
+    """Return those that no role has under its own name."""
+    in_roles = (name for role in documented("role").values() for name in role["entry_points"]["main"]["options"])
+    shared = {name for name in in_roles if not name.startswith((*ROLES, "gpu_drain_"))}
+    return {*PLAYBOOK_VARIABLES, *shared, "gpu_sources_result"}
 
 
 def public_names():

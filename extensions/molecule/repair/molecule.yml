@@ -13,3 +13,4 @@ scenario:
     - verify
     - idempotence
     - verify ../shared/untouched.yml
+    - side_effect

@@ -112,11 +112,11 @@ def policy_change(run: Execution, wanted: Policy | None, timeout: int | None) ->
         if not wanted.runtime_class:
             raise Failure("runtime_class is empty, and the policy needs a class to give.")
         require_class(run, wanted.runtime_class)
-    specs = (policy_spec(wanted), binding_spec()) if wanted else (None, None)
+    specs = (policy_spec(wanted), binding_spec(wanted)) if wanted else (None, None)
     changes = [
         ObjectChange(ref, client.get(ref), functools.partial(_step, ref, spec)) for ref, spec in zip(refs, specs)
     ]
-    policy = wanted or policy_of(changes[0].live or {})
+    policy = wanted or policy_of(changes[0].live or {}, changes[1].live)
     planned = rehearse(client, changes if wanted else changes[::-1])
 
     def apply() -> Sequence[Rollout]:

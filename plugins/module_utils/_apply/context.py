@@ -51,6 +51,8 @@ class ApplySettings:
     strict: bool = True
     # Whether the live objects of a release are patched where its values cannot be changed safely.
     may_patch: bool = False
+    # Whether they are also patched where that lasts longer than a change of its values.
+    prefers_patch: bool = False
     # True for the check before a real run, which may use the network as that run will.
     fetch_in_check_mode: bool = False
 

@@ -19,6 +19,8 @@ from .._model.objects import NODES, PODS, UNFINISHED, Ref, annotations_of, contr
 from .._nodes import read_nodes
 from .context import Appliers, Context, Prepared, rehearsed
 
+STAYS_CORDONED = "stays cordoned, because someone else has cordoned it"
+
 
 @dataclass(frozen=True)
 class Drain:
@@ -55,8 +57,11 @@ def _change(client: Client, name: str, purpose: str | None) -> ObjectChange:
     return ObjectChange(ref, read_nodes(client, [name])[0], plan)
 
 
-def uncordon(run: Execution, name: str) -> None:
+def uncordon(run: Execution, name: str) -> bool:
+    """Lift our cordon. Say whether the node is then in service, which it is not under someone else's."""
     reconcile(run, [_change(run.client, name, None)])
+    step = run.steps[-1]
+    return not (step.action == "skipped" or step.falls_short)
 
 
 def pods_to_evict(client: Client, name: str) -> list[Json]:
@@ -134,8 +139,8 @@ def drain_node(run: Execution, name: str, drain: Drain) -> None:
     except Failure as error:
         if not was_in_service:
             raise
-        uncordon(run, name)
-        raise Failure(f"{str(error).rstrip('.')}. {name} is in service again.") from None
+        state = "is in service again" if uncordon(run, name) else STAYS_CORDONED
+        raise Failure(f"{str(error).rstrip('.')}. {name} {state}.") from None
 
 
 def _lift(context: Context, remedy: Uncordon) -> Prepared:

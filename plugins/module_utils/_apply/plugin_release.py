@@ -20,6 +20,7 @@ from .._model.host_facts import version_of
 from .._model.marks import INSTALLED_BY_US
 from .._model.objects import DAEMON_SETS
 from .._model.owners import marked_release, owner_of
+from .._model.records import Expiry, warning_of
 from .._model.snapshot import PluginSettings
 from . import plugin_values
 from .context import PLUGIN_VERSION, Context
@@ -119,7 +120,6 @@ class PluginRelease:
         run = self._context.run
         upgrade = ValuesChange(run, self._context.plugin_helm, base, wanted, self._force)
         if INSTALLED_BY_US not in base.labels and not undoing and (needs := upgrade.needs()):
-            run.warnings.append(
-                f"Your next `helm upgrade` of {base.release} will undo this, unless you give it {needs}."
-            )
+            upgrade.expiry = Expiry(until=f"your next `helm upgrade` of {base.release}", edit=f"give it {needs}")
+            run.warnings.append(warning_of(upgrade.expiry))
         return upgrade

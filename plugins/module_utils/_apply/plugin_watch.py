@@ -159,7 +159,7 @@ class PluginWatch:
         container = failing[0]["name"] if failing else settings_of(self._live).container
         for previous in (False, True):
             with contextlib.suppress(Failure):
-                if line := telling_line(self._client.log_tail(PODS.ref_to(pod), container, previous)):
+                if line := telling_line(self._client.log_tail(PODS.ref_to(pod), container, previous), pod):
                     return f"The log of {PODS.ref_to(pod)} says: {line}"
         return "" if is_ready(pod) else why_not_ready(self._client, pod)
 

@@ -56,6 +56,9 @@ def _request(context: Context, remedy: UpgradeRelease) -> ReleaseRequest:
         request,
         recover_pending=settings.consent.allows(Permission.RECOVER_PENDING),
         may_patch=settings.may_patch,
+        prefers_patch=settings.prefers_patch,
+        is_kept_at_source=bool(remedy.change.sources),
+        spared={(each.kind.partition(".")[0], each.name) for each in remedy.change.impact.spared},
         fallback_switch="fallback" if settings.consent.by_option else "gpu_workloads_fallback",
     )
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from .._base.errors import Failure
 from .._base.polling import ticks
 from .._base.redaction import quotable
-from .._base.text import join_first
+from .._base.text import join_first, shorten
 from .._base.tree import Json, dig
 from .._kube.client import Client
 from .._kube.events import last_event, why_not_ready
@@ -142,7 +142,7 @@ class _Probe:
             self._end("failed", f"{seen}, but nvidia-smi fails in it: {quotable(output)}")
             return
         if ran and (gpus := re.findall(r"(?m)^(.+), ([\d.]+)$", output)):
-            self.verdict.gpus, self.verdict.driver = [quotable(name) for name, _ in gpus], gpus[0][1]
+            self.verdict.gpus, self.verdict.driver = [shorten(name, 100) for name, _ in gpus], gpus[0][1]
             names = join_first(dict.fromkeys(self.verdict.gpus))
             seen += f", and nvidia-smi shows {names} with driver {self.verdict.driver}"
         taken = "; every GPU is taken, so the probe shared them" if self.verdict.mode == "shared" else ""
@@ -153,7 +153,7 @@ class _Probe:
         listing, _, smi = ended.get("message", "").partition("nvidia-smi ")
         if pod["status"]["phase"] == "Failed":
             why = ended.get("message") or pod["status"].get("message") or f"exit code {ended.get('exitCode')}"
-            self._end("failed", f"the probe could not run: {why.strip()}")
+            self._end("failed", f"the probe could not run: {quotable(why)}")
         elif devices := listing.split():
             self.verdict.devices = devices
             self._judge_gpus(f"a pod sees {', '.join(devices)}", smi)
@@ -232,6 +232,10 @@ def probe_nodes(run: Execution, classes: Mapping[str, str | None], settings: Pro
     finally:
         _remove(run, [ref for probe in probes for ref in probe.pods])
     return [probe.verdict for probe in probes]
+
+
+def failed_probes(verdicts: Sequence[Verdict]) -> dict[str, str]:
+    return {verdict.name: verdict.detail for verdict in verdicts if verdict.status == "failed"}
 
 
 def probe_failure(verdicts: Sequence[Verdict]) -> str:

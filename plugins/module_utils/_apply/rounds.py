@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from .._base.errors import Failure
 from .._base.polling import ticks
-from .._collect.cluster import require_nodes, require_seen
+from .._collect.cluster import require_namespaces, require_nodes, require_seen
 from .._judge.diagnosis import Diagnosis, judge
 from .._judge.leftovers import left_behind
 from .._judge.plan import Plan, Work, plan_repair
@@ -30,7 +30,7 @@ _RETRY_SECONDS = 45
 
 @dataclass(frozen=True)
 class Job:
-    take_snapshot: Callable[[], Snapshot]
+    snapshots: Iterator[Snapshot]
     settings: ApplySettings
     limits: Limits
     # None for a repair, which has only the findings to go by.
@@ -50,13 +50,14 @@ class Job:
 
 def assess(run: Execution, job: Job) -> Diagnosis:
     """Diagnose a cluster that is to be changed, which takes having seen it."""
-    snapshot = job.take_snapshot()
+    snapshot = next(job.snapshots)
     # A repair acts on what it finds, but a goal is about everything.
     require_seen(snapshot, "nodes", "classes", "workloads", every_kind=job.goal is not None)
     if job.goal and (job.goal.absent or job.goal.delivery):
         require_seen(snapshot, "releases")
     hosts = [node.name for node in snapshot.nodes if node.host]
     require_nodes(run.client, snapshot, [*hosts, *job.limits.nodes, *(job.goal.nodes if job.goal else ())])
+    require_namespaces(run.client, job.limits.namespaces)
     if job.goal and not job.goal.absent and not job.goal_nodes(snapshot):
         raise Failure("No node is known to have a GPU. Name the GPU nodes in gpu_device_plugin_nodes.")
     return judge(snapshot)

@@ -1,10 +1,14 @@
-"""Building many objects at once."""
+"""Building many objects at once, and keeping them small."""
 
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
+import marshal
+import zlib
 from collections.abc import Iterator
+from typing import Any
 
 
 @contextlib.contextmanager
@@ -17,3 +21,14 @@ def collector_paused() -> Iterator[None]:
     finally:
         if collecting:
             gc.enable()
+
+
+def packed(value: Any) -> bytes:
+    """Take plain data, as a parser gives it."""
+    return zlib.compress(marshal.dumps(value), 1)
+
+
+@functools.lru_cache(maxsize=3)
+def unpacked(content: bytes) -> Any:
+    """Take what `packed` returned in this process. The result is shared, so change only a copy."""
+    return marshal.loads(zlib.decompress(content))

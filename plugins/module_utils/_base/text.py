@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Iterable
 
 
@@ -25,3 +26,8 @@ def one_line(text: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def did_you_mean(given: str, known: Iterable[str]) -> str:
+    """Return the question, after a space, or nothing if no name is close."""
+    return "".join(f" Did you mean {each}?" for each in difflib.get_close_matches(given, sorted(known), n=1))

@@ -19,7 +19,7 @@ def read_policy(client: Client) -> Policy | None:
     refs = policy_refs(client)
     try:
         live = client.get(refs[0]) if refs else None
-        return policy_of(live, bound=client.get(refs[1]) is not None) if refs and live else None
+        return policy_of(live, client.get(refs[1])) if refs and live else None
     except ApiError as error:
         if error.code != 403:
             raise

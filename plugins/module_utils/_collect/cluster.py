@@ -6,22 +6,25 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from .._base.errors import Failure
+from .._base.text import did_you_mean
 from .._kube.client import Client
 from .._kube.connection import NoCluster
 from .._kube.transport import ApiError
+from .._model.dra import DEVICE_CLASSES, DraSetup
 from .._model.kinds import Kind
 from .._model.marks import FIELDS_BEFORE
-from .._model.objects import NODES, RUNTIME_CLASSES, annotations_of
+from .._model.objects import NAMESPACES, NODES, RUNTIME_CLASSES, annotations_of
 from .._model.owners import OPERATOR, OURS, ReleaseName, owner_of
+from .._model.placement import placement_of
 from .._model.snapshot import DAEMON_SET, RuntimeClass, Snapshot, Source, Unseen
 from .._nodes import unknown_nodes
 from .admission import read_policy
 from .events import with_events
 from .logs import with_logs
-from .nodes import is_down, node_of, read_dra_nodes, read_operator
+from .nodes import has_gpu_device_class, is_down, node_of, read_dra_nodes, read_operator
 from .plugin_settings import with_configs
 from .releases import with_releases
-from .workloads import Named, WorkloadReader
+from .workloads import WorkloadReader
 
 
 def without_cluster(hosts: Snapshot, why: Failure) -> Snapshot:
@@ -31,10 +34,9 @@ def without_cluster(hosts: Snapshot, why: Failure) -> Snapshot:
 class _Collector:
     """Each method returns the snapshot with one more part."""
 
-    def __init__(self, client: Client, table: Sequence[Kind] | None, named: Named | None) -> None:
+    def __init__(self, client: Client, table: Sequence[Kind] | None) -> None:
         self._client = client
         self._table = table
-        self._named = named
 
     def nodes(self, snapshot: Snapshot) -> Snapshot:
         hosts = dict(snapshot.nodes_by_name)
@@ -57,6 +59,9 @@ class _Collector:
             return snapshot
         try:
             served = read_dra_nodes(self._client)
+            nodes = [replace(node, dra=True, marked=True) if node.name in served else node for node in snapshot.nodes]
+            snapshot = replace(snapshot, nodes=nodes)
+            return replace(snapshot, dra=DraSetup(has_device_class=has_gpu_device_class(self._client)))
         except ApiError as error:
             if error.code != 403:
                 raise
@@ -64,8 +69,6 @@ class _Collector:
             if not snapshot.nodes_offering_no_gpu:
                 return snapshot
             return replace(snapshot, unseen=[*snapshot.unseen, Unseen("dra", str(error), failed=False)])
-        nodes = [replace(node, dra=True, marked=True) if node.name in served else node for node in snapshot.nodes]
-        return replace(snapshot, nodes=nodes)
 
     def classes(self, snapshot: Snapshot) -> Snapshot:
         classes = {}
@@ -73,12 +76,16 @@ class _Collector:
             owner = owner_of(live)
             owned, ours = owner not in (None, OURS), owner == OURS
             classes[live["metadata"]["name"]] = RuntimeClass(
-                live["handler"], owned, created_by_us=ours, changed_by_us=FIELDS_BEFORE in annotations_of(live)
+                live["handler"],
+                owned,
+                created_by_us=ours,
+                changed_by_us=FIELDS_BEFORE in annotations_of(live),
+                placement=placement_of(live.get("scheduling") or {}),
             )
         return replace(snapshot, classes=classes, policy=read_policy(self._client))
 
     def workloads(self, snapshot: Snapshot) -> Snapshot:
-        reader = WorkloadReader(self._client, snapshot, self._named)
+        reader = WorkloadReader(self._client, snapshot)
         found = reader.plugins() if self._table is None else reader.everything(self._table)
         unseen, operator = [*snapshot.unseen, *reader.unseen], None
         try:
@@ -90,8 +97,16 @@ class _Collector:
             unseen.append(Unseen("workloads", str(error), kind="ClusterPolicy.nvidia.com"))
         plugins = [each for each in found if each.plugin]
         workloads = [each for each in found if not each.plugin]
+        is_claimed = not reader.claimed_classes.isdisjoint(DEVICE_CLASSES)
+        dra = replace(snapshot.dra, drivers=reader.dra_drivers, is_claimed=is_claimed)
         return replace(
-            snapshot, operator=operator, plugins=plugins, workloads=workloads, unseen=unseen, focus=reader.focus
+            snapshot,
+            operator=operator,
+            plugins=plugins,
+            workloads=workloads,
+            unseen=unseen,
+            focus=reader.focus,
+            dra=dra,
         )
 
 
@@ -100,7 +115,6 @@ def collect(
     hosts: Snapshot,
     table: Sequence[Kind] | None,
     releases: Collection[ReleaseName] | None = (),
-    named: Named | None = None,
 ) -> Snapshot:
     """Add the cluster to the hosts' snapshot. Without a table of kinds, the only workloads are device plugins.
 
@@ -110,7 +124,7 @@ def collect(
         client.require_answer()
     except Failure as error:
         return without_cluster(hosts, error)
-    collector = _Collector(client, table, named)
+    collector = _Collector(client, table)
     parts: dict[Source, Callable[[Snapshot], Snapshot]] = {
         "nodes": collector.nodes,
         "dra": collector.dra,
@@ -146,3 +160,16 @@ def require_nodes(client: Client, snapshot: Snapshot, names: Sequence[str]) -> N
     known = {node.name for node in snapshot.nodes if node.in_cluster}
     if strangers := [name for name in names if name not in known]:
         raise unknown_nodes(client, strangers)
+
+
+def require_namespaces(client: Client, names: Collection[str]) -> None:
+    try:
+        known = {each["metadata"]["name"] for each in client.each(NAMESPACES, metadata_only=True)} if names else set()
+    except ApiError as error:
+        if error.code != 403:
+            raise
+        # A name that cannot be checked matches nothing if it is wrong.
+        return
+    for name in names:
+        if name not in known:
+            raise Failure(f"{client.connection.server} has no namespace '{name}'.{did_you_mean(name, known)}")

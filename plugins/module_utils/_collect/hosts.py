@@ -9,7 +9,8 @@ from .._base.errors import Failure
 from .._base.text import shorten
 from .._base.tree import dig
 from .._model.host_facts import HostFacts, read_host_facts
-from .._model.snapshot import Node, RuntimePaths, Snapshot, Unseen
+from .._model.node import Node, RuntimePaths
+from .._model.snapshot import Snapshot, Unseen
 
 _NO_HOSTS = "none was read, so drivers and toolkits are unknown. Playbooks read the group gpu_nodes, or gpu_hosts."
 

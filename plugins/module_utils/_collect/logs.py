@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 from .._base.errors import Failure
 from .._base.redaction import quotable
+from .._base.tree import Json
 from .._kube.client import Client
 from .._kube.transport import ApiError
 from .._model.objects import PODS
+from .._model.pods import private_values
 from .._model.signs import Sign, recognise
 from .._model.snapshot import Pod, Snapshot, Unseen, Workload
 from .._model.trouble import Step, Trouble
@@ -20,6 +22,7 @@ _SAMPLES = 3
 _MOST_LOG_FAILURES = 2
 _LONGEST_LINE = 2000
 _COMPLAINT = re.compile(r"error|fail|fatal|panic|exception|unable|cannot|could not|not found", re.IGNORECASE)
+_EXCEPTION = re.compile(r"(?m)^(?:[a-z_.]+\.)?((?:[A-Z][a-z]+)+(?:Error|Exception))(?=:|$)")
 _MARK = re.compile(r"^[EF]\d{4} |\b(error|fatal)\b", re.IGNORECASE)
 
 
@@ -29,22 +32,28 @@ class _Reading(NamedTuple):
     sign: Sign | None
 
 
-def _telling_line(lines: Sequence[str], of_nvidia: bool) -> tuple[Sign | None, str]:
+def _of_application(lines: Sequence[str]) -> tuple[Sign | None, str]:
+    """An application may log anything. So only the words that a rule knows are quoted, or the name of an exception."""
+    sign, line = recognise(lines)
+    found = re.search(sign.pattern, line, re.IGNORECASE) if sign else None
+    return sign, found[0] if found else next(reversed(_EXCEPTION.findall("\n".join(lines))), "")
+
+
+def _of_nvidias_program(lines: Sequence[str]) -> tuple[Sign | None, str]:
     lines = [line for line in lines if line.strip()]
-    sign, line = recognise(lines, of_nvidia)
+    sign, line = recognise(lines, of_nvidia=True)
     if sign:
         return sign, line
     complaints = [line for line in lines if _COMPLAINT.search(line) or _MARK.search(line)]
     if marked := [index for index, line in enumerate(complaints) if _MARK.search(line)]:
         # The reason is often on a line of its own, after the error.
         return None, " ".join(complaints[marked[-1] : marked[-1] + 2])
-    # Of an application, nothing but an error is quoted.
-    return None, next(reversed(complaints or (lines if of_nvidia else [])), "")
+    return None, next(reversed(complaints or lines), "")
 
 
-def telling_line(lines: Sequence[str]) -> str:
+def telling_line(lines: Sequence[str], pod: Json) -> str:
     """Return the line of the log of an NVIDIA program that best says what is wrong, fit to be quoted."""
-    return quotable(_telling_line([line[:_LONGEST_LINE] for line in lines], of_nvidia=True)[1])
+    return quotable(_of_nvidias_program([line[:_LONGEST_LINE] for line in lines])[1], private=private_values(pod))
 
 
 class _LogReader:
@@ -69,8 +78,8 @@ class _LogReader:
                 # These two say only that the container has no such log, or is gone.
                 if not (isinstance(error, ApiError) and error.code in (400, 404)):
                     self.failures.append(error)
-        sign, line = _telling_line(lines, workload.is_nvidias)
-        return _Reading(pod.name, quotable(line), sign) if line else None
+        sign, line = _of_nvidias_program(lines) if workload.is_nvidias else _of_application(lines)
+        return _Reading(pod.name, quotable(line, private=trouble.private), sign) if line else None
 
     def _troubles_with_a_log(self, workload: Workload) -> Iterator[tuple[Pod, Trouble]]:
         for pod in (*workload.pods, *workload.failed_pods):
@@ -104,9 +113,9 @@ class _LogReader:
 
 def with_logs(client: Client, snapshot: Snapshot) -> Snapshot:
     """Read the logs of NVIDIA's own containers, and of the workload that the user named."""
-    reader, named = _LogReader(client, snapshot), snapshot.focus.workload if snapshot.focus else None
+    reader = _LogReader(client, snapshot)
     plugins, workloads = (
-        [reader.with_logs(each) if each.is_nvidias or each.name == named else each for each in group]
+        [reader.with_logs(each) if each.is_nvidias or each.is_named else each for each in group]
         for group in (snapshot.plugins, snapshot.workloads)
     )
     unseen = [Unseen("logs", str(error), failed=False) for error in reader.failures[:1]]

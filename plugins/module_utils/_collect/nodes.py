@@ -5,18 +5,19 @@ from __future__ import annotations
 from .._base.tree import Json, dig
 from .._host.kubelet.distributions import BUNDLED
 from .._kube.client import Client
+from .._model import dra
 from .._model.gpu_use import NVIDIA_RESOURCE
 from .._model.host_facts import version_of
 from .._model.marks import CORDONED_BY_US, FIELDS_BEFORE, LABELLED_BY_US, is_our_cordon
+from .._model.node import GPU_LABEL, PLUGIN_OPT_OUT_LABEL, USUAL_PATHS, Node, RuntimePaths
 from .._model.objects import annotations_of, condition_of, labels_of
 from .._model.placement import CORDON, Taint, taints_of
 from .._model.pods import allocatable_gpus, nvidia_counts
 from .._model.sharing import CONFIG_LABEL, is_ours
-from .._model.snapshot import GPU_LABEL, PLUGIN_OPT_OUT_LABEL, USUAL_PATHS, Node, Operator, RuntimePaths
+from .._model.snapshot import Operator
 from .._nodes import describe
 
 _GPU_LABELS = (GPU_LABEL, *(f"feature.node.kubernetes.io/pci-{each}10de.present" for each in ("", "0300_", "0302_")))
-_DRA_DRIVER = "gpu.nvidia.com"
 _SET_AS_DEFAULT = ("CONTAINERD_SET_AS_DEFAULT", "NVIDIA_RUNTIME_SET_AS_DEFAULT")
 _TAKEN_OUT = (
     CORDON,
@@ -111,9 +112,15 @@ def read_operator(client: Client) -> Operator | None:
 
 
 def read_dra_nodes(client: Client) -> set[str]:
-    """Return the nodes whose GPUs the DRA driver offers. Its DaemonSet proves nothing: it may serve other devices."""
-    resource = client.preferred_resource("resource.k8s.io", "ResourceSlice")
+    """Return the nodes whose GPUs the DRA driver offers."""
+    resource = client.preferred_resource(dra.GROUP, "ResourceSlice")
     if resource is None:
         return set()
-    slices = client.each(resource, fields=f"spec.driver={_DRA_DRIVER}")
+    slices = client.each(resource, fields=f"spec.driver={dra.DRIVER}")
     return {each["spec"]["nodeName"] for each in slices if each["spec"].get("nodeName")}
+
+
+def has_gpu_device_class(client: Client) -> bool:
+    resource = client.preferred_resource(dra.GROUP, "DeviceClass")
+    classes = client.each(resource, metadata_only=True) if resource else ()
+    return any(each["metadata"]["name"] in dra.DEVICE_CLASSES for each in classes)

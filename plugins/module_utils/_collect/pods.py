@@ -14,7 +14,7 @@ from .._model.snapshot import Pod
 from .._model.trouble import Step, Trouble, trouble_of
 
 
-def pod_of(live: Json, access: Access, of_nvidia: bool) -> Pod:
+def pod_of(live: Json, access: Access, of_nvidia: bool, claims: bool) -> Pod:
     spec, requests = live["spec"], requests_of(live)
     return Pod(
         name=live["metadata"]["name"],
@@ -31,6 +31,7 @@ def pod_of(live: Json, access: Access, of_nvidia: bool) -> Pod:
         finishes=spec.get("restartPolicy", "Always") != "Always",
         trouble=trouble_of(live, of_nvidia),
         placement=None if spec.get("nodeName") else placement_of(spec),
+        claims=claims,
     )
 
 

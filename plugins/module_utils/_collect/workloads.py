@@ -5,13 +5,13 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from .._base.errors import Failure
 from .._base.memory import collector_paused
 from .._base.tree import Json, KeyPath, dig
 from .._kube.client import Client
 from .._kube.transport import ApiError
+from .._model.dra import claimed_classes, is_gpu_driver, may_be_gpus
 from .._model.gpu_use import CPU_ONLY, Access, GpuUse, Slot, gpu_resources, slots_of, use_of
 from .._model.kinds import FIELD, KINDS, Kind, kinds_named
 from .._model.marks import PROBE_LABEL, fields_before, set_by_us
@@ -25,11 +25,10 @@ from .._model.objects import (
     condition_of,
     controller_of,
     is_finished,
-    is_ready,
     labels_of,
 )
-from .._model.owners import OPERATOR, marked_release, owner_of, top_owner
-from .._model.placement import daemon_placement_of, placement_of
+from .._model.owners import OPERATOR, ReleaseName, marked_release, owner_of, top_owner
+from .._model.placement import Placement, daemon_placement_of, placement_of
 from .._model.pods import deployment_of, requests_of
 from .._model.snapshot import Focus, Pod, Snapshot, Template, Unseen, Workload, WorkloadName
 from .._model.trouble import Step, Trouble
@@ -58,21 +57,16 @@ def _remembered_classes(live: Json) -> frozenset[str]:
     return frozenset()
 
 
-class Named(NamedTuple):
-    """A pod or an owner that the user asks about."""
-
-    namespace: str
-    name: str
-
-
 class WorkloadReader:
-    def __init__(self, client: Client, snapshot: Snapshot, named: Named | None = None) -> None:
+    def __init__(self, client: Client, snapshot: Snapshot) -> None:
+        named = snapshot.scope.named
         self.unseen: list[Unseen] = []
         self.focus: Focus | None = None
+        self.dra_drivers: dict[str, Placement] = {}
+        self.claimed_classes: set[str] = set()
         self._client = client
         self._runtime_class = snapshot.runtime_class
         self._nodes = [node for node in snapshot.nodes if node.in_cluster]
-        self._serves_claims = any(node.dra for node in self._nodes)
         self._named = named
         self._lookup = RelatedObjects(client)
         self._schemas: dict[Resource, Json | None] = {}
@@ -125,12 +119,17 @@ class WorkloadReader:
             self._finished.add(uid)
         if condition_of(live, "Failed").get("status") == "True" or dig(live, "status", "phase") == "Failed":
             self._gave_up.add(uid)
+        if resource == DAEMON_SETS and is_gpu_driver(live["spec"]["template"]["spec"]):
+            self.dra_drivers[str(resource.ref_to(live))] = placement_of(live["spec"]["template"]["spec"])
+        if with_gpu and self._named and marked_release(live) == ReleaseName(*self._named):
+            self._matches.add(uid)
         if uid in self._matches and slots:
             self._named_uses[uid] = (with_gpu or slots)[0].use
         if with_gpu and not plugin and resource == DAEMON_SETS and self._has_no_node(live):
             self._placed_nowhere.add(uid)
         classes = [(slot.runtime_class, set_by_us(live, (*slot.path, FIELD))) for slot in slots if slot.runtime_class]
-        remembered = _remembered_classes(live)
+        remembered, rollout = _remembered_classes(live), Rollout(resource.ref_to(live), kind, live, slots, False)
+        placed_by = daemon_placement_of if resource == DAEMON_SETS else placement_of
         self._workloads[uid] = Workload(
             name=WorkloadName(str(kind), live["metadata"].get("namespace"), live["metadata"]["name"]),
             templates=[Template(slot.runtime_class, slot.use.access or Access.VARIABLE) for slot in with_gpu or slots],
@@ -144,10 +143,11 @@ class WorkloadReader:
             remembered_classes=remembered,
             immutable=kind.immutable,
             schema_advice=self._schema_advice(kind, resource, slots),
-            why_pods_stay=Rollout(resource.ref_to(live), kind, live, slots, False).why_pods_stay if slots else "",
+            why_pods_stay=rollout.why_pods_stay if slots else "",
+            stopped_at_once=rollout.stopped_at_once if slots and not kind.immutable else 0,
             refusal=refusal_of(live),
             short_of_pods=[(kind.name, live["metadata"]["name"])] if is_short_of_pods(live) else (),
-            placement=daemon_placement_of(dig(live, *plugin.path)) if plugin else None,
+            placements=[placed_by(dig(live, *slot.path)) for slot in with_gpu or slots],
             resources=frozenset(name for slot in with_gpu for name in gpu_resources(dig(live, *slot.path))),
         )
         if self._workloads[uid].owner == OPERATOR:
@@ -166,18 +166,24 @@ class WorkloadReader:
             uid in self._matches or top_owner(uid, self._controller, self._matches.__contains__) != uid
         )
 
+    def _claims_gpu(self, pod: Json) -> bool:
+        if not pod["spec"].get("resourceClaims"):
+            return False
+        classes = claimed_classes(pod, self._lookup.if_allowed)
+        self.claimed_classes |= classes
+        return may_be_gpus(classes)
+
     def _shows_gpu(self, live: Json, use: GpuUse) -> bool:
         spec = live["spec"]
-        if use.nvidia or spec.get(FIELD) == self._runtime_class:
+        if use.nvidia or use.other_vendor or spec.get(FIELD) == self._runtime_class:
             return True
-        if self._serves_claims and spec.get("resourceClaims"):
-            return not is_ready(live)
         # A resource of a misspelt or changed name.
         return not spec.get("nodeName") and bool(requests_of(live))
 
     def _note_pod(self, live: Json) -> None:
         uid, use = live["metadata"]["uid"], use_of(live["spec"])
-        shows_gpu = self._shows_gpu(live, use)
+        claims = self._claims_gpu(live)
+        shows_gpu = claims or self._shows_gpu(live, use)
         if not (shows_gpu or live["metadata"]["namespace"] in self._watched) or PROBE_LABEL in labels_of(live):
             return
         self._note_controller(live)
@@ -189,7 +195,7 @@ class WorkloadReader:
             self._note(_POD_KIND, PODS, live)
         if is_named and not self._named_uses.get(top, CPU_ONLY).nvidia:
             self._named_uses[top] = use
-        pod = pod_of(live, use.access or Access.VARIABLE, self._workloads[top].is_nvidias)
+        pod = pod_of(live, use.access or Access.VARIABLE, self._workloads[top].is_nvidias, claims)
         if dig(live, "status", "phase") != "Failed":
             if use.access:
                 self._access_below[top] = use.access
@@ -220,7 +226,7 @@ class WorkloadReader:
         if uid in self._placed_nowhere and not (pods or is_named):
             # Such as the MPS daemon, which the plugin's chart always brings.
             return replace(workload, uses_gpu=False, scaled_to_zero=True) if any(workload.classes) else None
-        workload = replace(workload, pods=pods, failed_pods=failed)
+        workload = replace(workload, pods=pods, failed_pods=failed, is_named=is_named)
         if not workload.uses_gpu and uid in self._access_below:
             templates = [Template(name, self._access_below[uid]) for name in workload.classes]
             workload = replace(workload, templates=templates, uses_gpu=True, gpu_is_hidden=True)
@@ -246,6 +252,8 @@ class WorkloadReader:
                 continue
             if below.uses_gpu:
                 self._access_below.setdefault(top, below.templates[0].access)
+                # An operator's own kind does not show how the Deployments that it makes roll out.
+                tops[top] = replace(tops[top], stopped_at_once=max(tops[top].stopped_at_once, below.stopped_at_once))
             if below.refusal or below.short_of_pods:
                 short = [*tops[top].short_of_pods, *below.short_of_pods]
                 tops[top] = replace(tops[top], refusal=tops[top].refusal or below.refusal, short_of_pods=short)

@@ -6,7 +6,6 @@ import contextlib
 import os
 import signal
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar, cast
@@ -14,6 +13,7 @@ from typing import Generic, TypeVar, cast
 from ansible.module_utils.basic import AnsibleModule
 
 from .._base.errors import Failure, missing_library
+from .._base.scratch import private_folder
 from .._base.tree import Json
 from .._kube.client import Client
 from .._kube.connection import CONNECTION_OPTIONS, Connection
@@ -53,6 +53,7 @@ def _result(run: Execution, diff: bool) -> Json:
         "changed": run.changed,
         "server": run.client.connection.server,
         "objects": [step.summary() for step in run.steps],
+        **({"repaired_until": run.expiries} if run.expiries else {}),
         **run.results,
     }
     if diff:
@@ -82,7 +83,7 @@ class ClusterModule(Generic[Options]):
         run = None
         outcome: Json = {}
         try:
-            with _exit_when_killed(), tempfile.TemporaryDirectory(prefix="gpuops-credentials-") as folder:
+            with _exit_when_killed(), private_folder("gpuops-credentials-") as folder:
                 run = Execution(Client(Connection(options, folder)), check_mode)
                 self.work(run, cast(Options, options))
         except ImportError as error:

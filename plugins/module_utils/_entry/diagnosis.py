@@ -5,17 +5,21 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal, TypedDict
 
 from .._base.errors import Failure
+from .._base.text import did_you_mean, join_first
 from .._base.tree import Json
-from .._collect.cluster import collect, require_seen, with_evidence, without_cluster
+from .._collect.cluster import collect, require_namespaces, require_seen, with_evidence, without_cluster
 from .._collect.hosts import collect_hosts
-from .._collect.workloads import Named
+from .._judge.diagnosis import Diagnosis
 from .._kube.connection import CONNECTION_OPTIONS, NoCluster
 from .._kube.steps import Execution
 from .._model.owners import ReleaseName
+from .._model.records import Expiry
+from .._model.scope import Named, Scope
 from .._model.snapshot import Snapshot
 from .._report.page import page
 from .._report.report import FORMAT, Report
@@ -26,6 +30,7 @@ from .workload_options import EXTRA_KINDS_OPTION, RUNTIME_CLASS_OPTION, ExtraKin
 DIAGNOSIS_OPTIONS = {
     "hosts": {"type": "dict", "default": {}},
     "runtime_class": RUNTIME_CLASS_OPTION,
+    "workload": {"type": "str"},
     "cluster": {"type": "bool", "default": True},
     "extra_kinds": EXTRA_KINDS_OPTION,
     "reports": {"type": "list", "elements": "str", "choices": ["json", "html"], "default": []},
@@ -38,6 +43,7 @@ _LEFT_OUT = NoCluster("it was left out on request.")
 class DiagnosisOptions(TypedDict):
     hosts: Json
     runtime_class: str
+    workload: str | None
     cluster: bool
     extra_kinds: list[ExtraKind]
     reports: list[Literal["json", "html"]]
@@ -56,55 +62,91 @@ def _given_connection(options: Mapping[str, object]) -> Json:
     return given
 
 
-def read_shell(options: DiagnosisOptions, borrows_kubeconfig: bool = False) -> Shell:
-    given = _given_connection(options)
+def report_of(
+    diagnosis: Diagnosis,
+    options: DiagnosisOptions,
+    expiries: Sequence[Expiry] | None = None,
+    borrows_kubeconfig: bool = False,
+) -> Report:
+    given, scope = _given_connection(options), diagnosis.snapshot.scope
     if borrows_kubeconfig:
         given.pop("kubeconfig", None)
     shown = {key: value for key, value in given.items() if key not in _SECRET and not isinstance(value, dict)}
     kinds = [{key: value for key, value in kind.items() if value is not None} for kind in options["extra_kinds"]]
-    return Shell(
-        options["runtime_class"], options["playbook_arguments"], shown, kinds, shown != given, borrows_kubeconfig
+    shell = Shell(
+        options["runtime_class"], options["playbook_arguments"], shown, kinds, shown != given, borrows_kubeconfig, scope
     )
+    return Report(diagnosis, shell, expiries)
 
 
-def read_named(workload: str | None) -> Named | None:
+def read_scope(workload: str | None, namespaces: Collection[str] = ()) -> Scope:
     if not workload:
-        return None
+        return Scope(namespaces=namespaces)
     parts = workload.strip().split("/")
     if len(parts) != 2 or not all(parts):
         raise Failure(f"Name the workload as NAMESPACE/NAME, with no kind, and not as '{workload}'.")
-    return Named(*parts)
+    if namespaces and parts[0] not in namespaces:
+        raise Failure(f"The workload {workload} is outside the namespaces of this run, {join_first(namespaces)}.")
+    return Scope(Named(*parts))
 
 
-def hosts_alone(options: DiagnosisOptions, why: Failure) -> Snapshot:
-    hosts = collect_hosts(options["hosts"], options["runtime_class"])
+def hosts_alone(options: DiagnosisOptions, why: Failure, scope: Scope) -> Snapshot:
+    hosts = replace(collect_hosts(options["hosts"], options["runtime_class"]), scope=scope)
     return without_cluster(hosts, why if options["cluster"] else _LEFT_OUT)
 
 
-def take_snapshot(
-    run: Execution, options: DiagnosisOptions, releases: Collection[ReleaseName] = (), named: Named | None = None
-) -> Snapshot:
-    if named and not options["cluster"]:
-        raise Failure("A workload cannot be diagnosed without reading the cluster.")
-    if not options["cluster"]:
-        return hosts_alone(options, _LEFT_OUT)
-    hosts = collect_hosts(options["hosts"], options["runtime_class"])
-    snapshot = collect(run.client, hosts, read_kinds(options["extra_kinds"]), releases, named)
-    if named and snapshot.focus is None:
+def _lasting_name(snapshot: Snapshot, named: Named) -> Named:
+    """A repair replaces a pod, so its top owner is named in its place."""
+    if ReleaseName(*named) in snapshot.releases:
+        return named
+    if snapshot.focus is None:
         require_seen(snapshot, "workloads")
+        others = (each.name.name for each in snapshot.all_workloads if each.name.namespace == named.namespace)
         raise Failure(
-            f"The namespace {named.namespace} has no pod or workload {named.name}, or only one that has succeeded. "
-            "A custom resource of an unknown kind needs extra_kinds; the name of one of its pods works without."
+            f"The namespace {named.namespace} has no pod, workload or Helm release {named.name}, or only one that has "
+            f"succeeded.{did_you_mean(named.name, others)} A custom resource of an unknown kind needs extra_kinds; the "
+            "name of one of its pods works without."
         )
+    top = snapshot.workload_named(snapshot.focus.workload)
+    return named if top.release == ReleaseName(*named) else Named(named.namespace, top.name.name)
+
+
+def take_snapshot(
+    run: Execution, options: DiagnosisOptions, scope: Scope, releases: Collection[ReleaseName] = ()
+) -> Snapshot:
+    if not (scope.is_everything or options["cluster"]):
+        raise Failure("A workload or a namespace cannot be diagnosed without reading the cluster.")
+    if not options["cluster"]:
+        return hosts_alone(options, _LEFT_OUT, scope)
+    hosts, named = replace(collect_hosts(options["hosts"], options["runtime_class"]), scope=scope), scope.named
+    also = [*releases, ReleaseName(*named)] if named else releases
+    snapshot = collect(run.client, hosts, read_kinds(options["extra_kinds"]), also)
+    if snapshot.saw():
+        require_namespaces(run.client, [named.namespace] if named else scope.namespaces)
+    if named:
+        snapshot = replace(snapshot, scope=Scope(_lasting_name(snapshot, named)))
     return with_evidence(run.client, snapshot)
 
 
+def snapshots(
+    run: Execution, options: DiagnosisOptions, scope: Scope, releases: Collection[ReleaseName] = ()
+) -> Iterator[Snapshot]:
+    """Yield a new one each time, for a run that looks again after its changes."""
+    while True:
+        snapshot = take_snapshot(run, options, scope, releases)
+        scope = snapshot.scope
+        yield snapshot
+
+
+def report_texts(report: Report, formats: Collection[str], server: str | None) -> dict[str, str]:
+    texts, now = {}, time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    if "json" in formats:
+        texts["json"] = json.dumps({"format": FORMAT, "time": now, "server": server, **report.data()}, indent=2) + "\n"
+    if "html" in formats:
+        texts["html"] = page(report, f"GPU diagnosis of {server or 'hosts alone'}, {now}")
+    return texts
+
+
 def diagnosis_results(report: Report, options: DiagnosisOptions, server: str | None) -> Json:
-    data, now = report.data(), time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-    server = server if options["cluster"] else None
-    reports = {}
-    if "json" in options["reports"]:
-        reports["json"] = json.dumps({"format": FORMAT, "time": now, "server": server, **data}, indent=2) + "\n"
-    if "html" in options["reports"]:
-        reports["html"] = page(report, f"GPU diagnosis of {server or 'hosts alone'}, {now}")
-    return {**data, "summary": summary(report), "reports": reports}
+    reports = report_texts(report, options["reports"], server if options["cluster"] else None)
+    return {**report.data(), "summary": summary(report), "reports": reports}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import TypedDict
 
-from .._apply.drain import Drain, drain_node, pods_to_evict, uncordon, why_not_drainable
+from .._apply.drain import STAYS_CORDONED, Drain, drain_node, pods_to_evict, uncordon, why_not_drainable
 from .._apply.plugin_watch import replace_plugin_pods
 from .._apply.probe import probe_failure, probe_nodes
 from .._base.errors import Failure
@@ -15,6 +15,7 @@ from .._judge.diagnosis import judge
 from .._judge.probes import probe_classes
 from .._kube.steps import Execution
 from .._model.marks import FOR_REBOOT, FOR_UPGRADE
+from .._model.scope import Scope
 from .._nodes import wait_until_ready
 from .diagnosis import take_snapshot
 from .phase_options import PhaseOptions
@@ -35,7 +36,7 @@ def _drain(options: PhaseOptions) -> Drain:
 
 
 def plan_upgrade_phase(run: Execution, options: PhaseOptions) -> None:
-    snapshot = take_snapshot(run, options)
+    snapshot = take_snapshot(run, options, Scope())
     require_seen(snapshot, "nodes", "workloads")
     names = [node.name for node in snapshot.nodes if node.host]
     require_nodes(run.client, snapshot, names)
@@ -63,7 +64,7 @@ def resume_phase(run: Execution, options: PhaseOptions) -> None:
     name, timeout = options["node"], options["plugin_timeout"]
     wait_until_ready(run.client, [name], None, timeout, options["boot_id"])
     if options["goal"] == "upgrade":
-        diagnosis = judge(take_snapshot(run, options))
+        diagnosis = judge(take_snapshot(run, options, Scope()))
         require_seen(diagnosis.snapshot, "nodes", "workloads")
         if replace_plugin_pods(run, name, timeout):
             settings = read_probe(options["probe"])
@@ -71,4 +72,6 @@ def resume_phase(run: Execution, options: PhaseOptions) -> None:
             run.results.update(nodes=list(map(asdict, verdicts)), summary=list(map(str, verdicts)))
             if problem := probe_failure(verdicts):
                 raise Failure(problem)
-    uncordon(run, name)
+    if not uncordon(run, name):
+        run.warnings.append(f"{name} {STAYS_CORDONED}.")
+        run.results.setdefault("summary", []).append(run.warnings[-1])

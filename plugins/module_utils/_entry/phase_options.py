@@ -9,8 +9,9 @@ from .._apply.rounds import Job
 from .._helm.storage import Releases
 from .._kube.steps import Execution
 from .._model.goal import Consent, Goal, HostGoal
-from .._model.records import WorkRecord
+from .._model.records import Expiry, WorkRecord
 from .._model.remedies import Permission, Stage
+from .._model.scope import Scope
 from .._model.snapshot import Snapshot, WorkloadName
 from .._model.sources import SourcePlace, by_name
 from .class_options import (
@@ -21,7 +22,7 @@ from .class_options import (
     read_classes,
     read_owning_release,
 )
-from .diagnosis import take_snapshot
+from .diagnosis import read_scope, snapshots
 from .listing import selected
 from .plugin_options import SETTING_OPTIONS, SettingOptions, read_plugin_goal
 from .repair_options import SHARED_OPTIONS, SharedOptions, read_limits, read_settings
@@ -36,7 +37,7 @@ PHASE_OPTIONS = {
     "phase": {"type": "str", "required": True},
     "goal": {"type": "str", "required": True},
     "goal_nodes": _NAMES,
-    "workload": {"type": "str"},
+    "scope_namespaces": _NAMES,
     "host_goals": {"type": "dict", "default": {}},
     "granted": _NAMES,
     "absent": _NAMES,
@@ -57,6 +58,8 @@ PHASE_OPTIONS = {
     "borrowed": {"type": "bool", "default": False},
     "records": {"type": "list", "elements": "dict", "default": []},
     "probe_classes": {"type": "dict", "default": {}},
+    "failed_probes": {"type": "dict", "default": {}},
+    "expiries": {"type": "list", "elements": "dict"},
 }
 
 
@@ -102,12 +105,13 @@ class PhaseOptions(SharedOptions, GoalOptions):
     node: str
     boot_id: str | None
     drain: DrainOptions
-    # The one workload to diagnose.
-    workload: str | None
+    scope_namespaces: list[str]
     sources: list[SourcePlace]
     # What the earlier phases did, and which nodes they want proved.
     records: list[WorkRecord]
     probe_classes: dict[str, str | None]
+    failed_probes: dict[str, str]
+    expiries: list[Expiry] | None
 
 
 def _host_goal(options: HostGoalOptions) -> HostGoal:
@@ -124,6 +128,10 @@ def _host_goal(options: HostGoalOptions) -> HostGoal:
     )
 
 
+def scope_of(options: PhaseOptions) -> Scope:
+    return read_scope(options["workload"], options["scope_namespaces"])
+
+
 def with_sources(snapshot: Snapshot, options: PhaseOptions) -> Snapshot:
     return replace(snapshot, sources=by_name(options["sources"]))
 
@@ -137,7 +145,8 @@ def read_job(run: Execution, options: PhaseOptions) -> Job:
         plugin_helm_binary=options["plugin_binary_path"],
     )
     if options["goal"] == "repair":
-        return Job(lambda: with_sources(take_snapshot(run, options), options), settings, read_limits(options))
+        located = (with_sources(each, options) for each in snapshots(run, options, scope_of(options)))
+        return Job(located, settings, read_limits(options))
     absent, plugin_release = [Stage[name] for name in options["absent"]], settings.installation.release
     workloads: dict[WorkloadName, bool] = {}
     if options["goal"] == "setup" and Stage.WORKLOADS not in absent:
@@ -160,4 +169,4 @@ def read_job(run: Execution, options: PhaseOptions) -> Job:
     )
     # A release may have the class although none of its workloads shows it.
     also = [plugin_release, *Releases(run.client).marked()] if absent else []
-    return Job(lambda: take_snapshot(run, options, also), settings, read_limits(options), goal)
+    return Job(snapshots(run, options, scope_of(options), also), settings, read_limits(options), goal)

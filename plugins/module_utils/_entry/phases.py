@@ -5,13 +5,14 @@ from __future__ import annotations
 from dataclasses import asdict, replace
 from typing import TypedDict
 
-from .._apply.probe import probe_failure, probe_nodes
+from .._apply.probe import failed_probes, probe_failure, probe_nodes
 from .._apply.rounds import Job, assess, converge, left_after, once_pods_have_retried, preview, to_prove
 from .._base.errors import Failure
 from .._base.text import join_first
 from .._base.tree import Json
 from .._judge.delivery_goal import present_delivery
 from .._judge.diagnosis import Diagnosis, judge
+from .._judge.focus import nodes_in_scope
 from .._judge.leftovers import held_back
 from .._judge.plan import Plan
 from .._judge.probes import probe_classes
@@ -22,12 +23,11 @@ from .._model.host_remedies import ConfigureHandler, RemoveHandler
 from .._model.records import WorkRecord, work_record
 from .._model.remedies import HostRemedy, Stage
 from .._model.workload_remedies import EditSource
-from .._report.report import Report
 from .._report.terminal import overview
-from .diagnosis import diagnosis_results, hosts_alone, read_named, read_shell, take_snapshot
+from .diagnosis import diagnosis_results, hosts_alone, report_of, take_snapshot
 from .node_phases import drain_phase, plan_upgrade_phase, resume_phase
-from .phase_options import PhaseOptions, read_job, with_sources
-from .plugin_options import read_probe
+from .phase_options import PhaseOptions, read_job, scope_of, with_sources
+from .plugin_options import read_probe, require_probe_namespace
 
 
 class HostWork(TypedDict):
@@ -39,7 +39,7 @@ class HostWork(TypedDict):
 
 
 def _described(diagnosis: Diagnosis, options: PhaseOptions, server: str | None) -> Json:
-    report = Report(diagnosis, read_shell(options, options["borrowed"]))
+    report = report_of(diagnosis, options, options["expiries"], options["borrowed"])
     return {**diagnosis_results(report, options, server), "overview": overview(report)}
 
 
@@ -76,7 +76,7 @@ def _source_work(plan: Plan) -> list[Json]:
 
 
 def _files_need_editing(job: Job, diagnosis: Diagnosis) -> bool:
-    if job.goal is None:
+    if job.goal is None or not diagnosis.snapshot.scope.is_everything:
         return False
     delivery = diagnosis.delivery
     return Stage.WORKLOADS in job.goal.absent or delivery.class_helps(Access.REQUEST) or delivery.class_is_needed
@@ -84,9 +84,19 @@ def _files_need_editing(job: Job, diagnosis: Diagnosis) -> bool:
 
 def plan_phase(run: Execution, options: PhaseOptions) -> None:
     job = read_job(run, options)
+    require_probe_namespace(run, options["probe"])
     diagnosis = assess(run, job)
+    scope = diagnosis.snapshot.scope
+    run.results["workload"] = scope.named and str(scope.named)
     if options["goal"] == "verify" and job.goal:
         nodes = job.goal_nodes(diagnosis.snapshot)
+        if not scope.is_everything:
+            in_scope = nodes_in_scope(diagnosis.snapshot, diagnosis.delivery)
+            nodes = [name for name in nodes if name in in_scope]
+            if not nodes:
+                raise Failure(
+                    "No GPU workload in the scope of this run is on a GPU node, so there is nothing to probe."
+                )
         intended = as_intended(diagnosis.snapshot, replace(job.goal, nodes=nodes, hosts={}))
         classes = probe_classes(judge(intended), nodes, options["probe"]["namespace"])
         if not classes:
@@ -102,7 +112,7 @@ def plan_phase(run: Execution, options: PhaseOptions) -> None:
     unsettled = options["goal"] == "setup" and bool(records) and not diagnosis.healthy
     run.results.update(
         diagnosis=_described(diagnosis, options, run.client.connection.server),
-        faults=overview(Report(diagnosis, read_shell(options)), with_fixes=False),
+        faults=overview(report_of(diagnosis, options), with_fixes=False),
         host_work=_host_work(plan),
         records=records,
         source_work=_source_work(plan),
@@ -125,18 +135,22 @@ def apply_phase(run: Execution, options: PhaseOptions) -> None:
     run.results["probe_classes"] = to_prove(
         job, diagnosis, [*options["records"], *records], options["probe"]["namespace"]
     )
-    run.results["edit_files"] = _files_need_editing(job, diagnosis)
+    run.results.update(edit_files=_files_need_editing(job, diagnosis), expiries=run.expiries)
 
 
 def probe_phase(run: Execution, options: PhaseOptions) -> None:
     verdicts = probe_nodes(run, options["probe_classes"], read_probe(options["probe"]))
     run.results.update(
-        nodes=list(map(asdict, verdicts)), summary=list(map(str, verdicts)), problem=probe_failure(verdicts)
+        nodes=list(map(asdict, verdicts)),
+        summary=list(map(str, verdicts)),
+        problem=probe_failure(verdicts),
+        failed_probes=failed_probes(verdicts),
     )
 
 
 def close_phase(run: Execution, options: PhaseOptions) -> None:
-    diagnosis = judge(with_sources(take_snapshot(run, options, named=read_named(options["workload"])), options))
+    snapshot = with_sources(take_snapshot(run, options, scope_of(options)), options)
+    diagnosis = judge(replace(snapshot, failed_probes=options["failed_probes"]))
     run.results.update(_described(diagnosis, options, run.client.connection.server))
     if options["goal"] in ("repair", "setup"):
         run.results["left"] = left_after(read_job(run, options), diagnosis, options["records"])
@@ -152,10 +166,11 @@ def work(run: Execution, options: PhaseOptions) -> None:
         "drain": drain_phase,
         "resume": resume_phase,
     }
+    run.results["headline"] = run.client.connection.headline if options["cluster"] else ""
     phases[options["phase"]](run, options)
 
 
 def without_cluster(options: PhaseOptions, why: Failure) -> Json:
     if options["goal"] == "diagnose":
-        return _described(judge(hosts_alone(options, why)), options, None)
+        return _described(judge(hosts_alone(options, why, scope_of(options))), options, None)
     return {"failed": True, "msg": f"{why} Or name a control-plane host in gpu_control_plane_host."}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TypedDict
 
 from .._apply.context import PLUGIN_CHART, PLUGIN_VERSION, Installation
@@ -9,11 +10,14 @@ from .._apply.probe import ProbeSettings
 from .._base.errors import Failure
 from .._base.text import join_first
 from .._base.tree import Json
+from .._collect.cluster import require_namespaces
 from .._helm.chart import ChartSource
 from .._judge.plugin_changes import MOST_MPS_CLIENTS
+from .._kube.steps import Execution
 from .._model.goal import BY_CDI, DELIVERIES, PluginGoal
 from .._model.owners import ReleaseName
 from .._model.sharing import MPS, NONE, TIME_SLICING, Sharing
+from .workload_options import require_filled
 
 # The plugin sends the kubelet every replica of every GPU in one message, whose size is limited.
 _MOST_REPLICAS = 1000
@@ -38,7 +42,7 @@ SETTING_OPTIONS = {
     "sharing": {"type": "list", "elements": "dict", "options": _SHARING, "default": []},
     "delivery": {"type": "str", "choices": list(DELIVERIES)},
 }
-PROBE_OPTIONS = {
+PROBE_OPTIONS: dict[str, Json] = {
     "image": {"type": "str", "default": "busybox:1.37"},
     "image_pull_secrets": {"type": "list", "elements": "str", "default": [], "no_log": False},
     "namespace": {"type": "str", "default": "default"},
@@ -108,14 +112,15 @@ def _read_sharing(options: SharingOptions) -> Sharing:
 
 
 def read_plugin_goal(installation: Installation, options: SettingOptions) -> PluginGoal:
-    by_node: dict[str, Sharing] = {}
+    # None stands for the nodes that no entry names.
+    by_node: dict[str | None, Sharing] = {}
     for entry in options["sharing"]:
         sharing = _read_sharing(entry)
-        # The empty name stands for the nodes that no entry names.
-        for name in entry["nodes"] or [""]:
+        require_filled("The nodes of sharing", entry["nodes"])
+        names: Sequence[str | None] = entry["nodes"] or [None]
+        for name in names:
             if by_node.setdefault(name, sharing) != sharing:
                 raise Failure(f"Two entries of sharing differ for {name or 'the nodes that none names'}. Keep one.")
-    elsewhere = by_node.pop("", None)
     return PluginGoal(
         release=installation.release,
         version=installation.version,
@@ -124,10 +129,16 @@ def read_plugin_goal(installation: Installation, options: SettingOptions) -> Plu
         upgrade=options["upgrade"],
         gfd=options["gfd"],
         cdi=None if options["delivery"] is None else options["delivery"] == BY_CDI,
-        sharing=by_node,
-        sharing_elsewhere=elsewhere,
+        sharing={name: each for name, each in by_node.items() if name},
+        sharing_elsewhere=by_node.get(None),
     )
 
 
 def read_probe(options: ProbeOptions) -> ProbeSettings:
     return ProbeSettings(options["image"], options["namespace"], options["image_pull_secrets"], options["wait_timeout"])
+
+
+def require_probe_namespace(run: Execution, options: ProbeOptions) -> None:
+    """The probe comes last, and a wrong name must stop the run before its first change."""
+    if options["namespace"] != PROBE_OPTIONS["namespace"]["default"]:
+        require_namespaces(run.client, [options["namespace"]])

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
-from .._apply.probe import Verdict, probe_failure, probe_nodes
+from .._apply.probe import Verdict, failed_probes, probe_failure, probe_nodes
 from .._apply.rounds import Job, assess, converge, left_after, once_pods_have_retried, preview, to_prove
 from .._base.errors import Failure
 from .._judge.diagnosis import judge
@@ -12,16 +12,15 @@ from .._judge.leftovers import held_back
 from .._kube.steps import Execution
 from .._model.records import WorkRecord
 from .._report.progress import outcome_lines, plan_lines, why_repair_failed
-from .._report.report import Report
 from .._report.terminal import overview
-from .diagnosis import diagnosis_results, read_shell, take_snapshot
-from .plugin_options import read_probe
+from .diagnosis import diagnosis_results, read_scope, report_of, snapshots
+from .plugin_options import read_probe, require_probe_namespace
 from .repair_options import RepairOptions, read_consent, read_limits, read_settings
 
 
 def _only_plan(run: Execution, job: Job, options: RepairOptions) -> None:
     diagnosis = assess(run, job)
-    plan, report = job.plan(diagnosis), Report(diagnosis, read_shell(options))
+    plan, report = job.plan(diagnosis), report_of(diagnosis, options, [])
     records, notes = preview(run, job, plan)
     left = held_back(diagnosis, plan)
     run.warnings += notes
@@ -30,7 +29,12 @@ def _only_plan(run: Execution, job: Job, options: RepairOptions) -> None:
         plan=records,
         left=left,
         probes=[],
-        summary=[*overview(report, with_fixes=False), "", *plan_lines(records, left, notes)],
+        summary=[
+            *overview(report, with_fixes=False),
+            "",
+            run.client.connection.headline,
+            *plan_lines(records, left, notes),
+        ],
     )
 
 
@@ -40,7 +44,8 @@ def repair(run: Execution, options: RepairOptions) -> None:
             "gpu_repair changes only the cluster, so cluster cannot be false. The playbook repair changes hosts."
         )
     settings = read_settings(options, read_consent(options), strict=False)
-    job = Job(lambda: take_snapshot(run, options), settings, read_limits(options))
+    job = Job(snapshots(run, options, read_scope(options["workload"])), settings, read_limits(options))
+    require_probe_namespace(run, options["probe"])
     if run.check_mode:
         _only_plan(run, job, options)
         return
@@ -54,10 +59,15 @@ def repair(run: Execution, options: RepairOptions) -> None:
         and (classes := to_prove(job, diagnosis, records, options["probe"]["namespace"]))
     ):
         verdicts = probe_nodes(run, classes, read_probe(options["probe"]))
-        diagnosis = judge(job.take_snapshot())
-    report, left = Report(diagnosis, read_shell(options)), left_after(job, diagnosis, records)
+        diagnosis = judge(replace(next(job.snapshots), failed_probes=failed_probes(verdicts)))
+    report, left = report_of(diagnosis, options, run.expiries), left_after(job, diagnosis, records)
     run.results.update(diagnosis_results(report, options, run.client.connection.server))
-    lines = [*overview(report), "", *outcome_lines(records, left, list(map(str, verdicts)))]
+    lines = [
+        *overview(report),
+        "",
+        run.client.connection.headline,
+        *outcome_lines(records, left, list(map(str, verdicts))),
+    ]
     run.results.update(left=left, probes=list(map(asdict, verdicts)), summary=lines)
-    if failure := why_repair_failed(records, left, run.results["unseen"]) or probe_failure(verdicts):
+    if failure := probe_failure(verdicts) or why_repair_failed(records, left, run.results["unseen"]):
         raise Failure(failure)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .._apply.context import ApplySettings
 from .._base.errors import Failure
+from .._base.text import did_you_mean
 from .._judge.catalogue import CATALOGUE
 from .._model.goal import Consent, Limits
 from .._model.remedies import Permission
@@ -58,7 +59,9 @@ class RepairOptions(SharedOptions):
 
 def read_limits(options: SharedOptions) -> Limits:
     if unknown := [name for name in options["findings"] if name not in CATALOGUE]:
-        raise Failure(f"There is no finding {unknown[0]}. The diagnosis shows their ids, such as handler-missing.")
+        raise Failure(
+            f"There is no finding {unknown[0]}.{did_you_mean(unknown[0], CATALOGUE)} The diagnosis shows the ids."
+        )
     return Limits(options["findings"], options["namespaces"], options["nodes"])
 
 
@@ -84,4 +87,5 @@ def read_settings(options: SharedOptions, consent: Consent, strict: bool) -> App
         plugin_helm_binary=options["binary_path"],
         strict=strict,
         may_patch=options["fallback"] == "patch",
+        prefers_patch=options["fallback"] == "patch" and not strict,
     )

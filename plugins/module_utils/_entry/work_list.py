@@ -17,7 +17,7 @@ from .._model.commands import Comment
 from .._model.delivery import DeliveryMap
 from .._model.gpu_use import Access
 from .._model.owners import ReleaseName
-from .._model.remedies import Remedy
+from .._model.remedies import Permission, Remedy
 from .._model.snapshot import Snapshot, Workload, WorkloadName
 from .._model.workload_remedies import PatchWorkload, UpgradeRelease
 from .listing import selected
@@ -29,6 +29,7 @@ class Options(TypedDict):
     releases: list[ReleaseOptions]
     targets: list[TargetOptions]
     discover: bool
+    unblock_rollout: bool
     extra_kinds: list[ExtraKind]
     host_facts: list[Json]
     runtime_class: str
@@ -49,6 +50,7 @@ class _WorkList:
             ReleaseName(each["release_namespace"], each["release_name"]): _given(each, RELEASE_OPTIONS)
             for each in options["releases"]
         }
+        self._may_interrupt = options["unblock_rollout"]
         self.releases: dict[ReleaseName, Json] = {}
         self.targets: list[Json] = []
         self.summary: list[str] = []
@@ -65,8 +67,14 @@ class _WorkList:
 
     def add_lacking(self, workload: Workload, remedy: Remedy, discover: bool) -> None:
         by_hand = " ".join(each.text for each in remedy.commands() if isinstance(each, Comment))
-        if by_hand or remedy.permission or workload.gpu_is_hidden:
+        if by_hand or set(remedy.permissions) - {Permission.UNBLOCK_ROLLOUT} or workload.gpu_is_hidden:
             self.summary.append(f"{workload} lacks the class. {by_hand or 'Give it to workload_runtime with force.'}")
+        elif isinstance(remedy, UpgradeRelease) and remedy.change.impact.spared:
+            self.summary.append(f"{workload} lacks the class, which others of its release must not get. Run repair.")
+        elif remedy.permission and not self._may_interrupt:
+            self.summary.append(
+                f"{workload} lacks the class, and stops serving to get it. List it, or set unblock_rollout."
+            )
         elif discover:
             self.add(remedy)
         else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, TypedDict
 
 from .._base.errors import Failure
@@ -99,11 +99,18 @@ def read_kinds(extra_kinds: Sequence[ExtraKind]) -> list[Kind]:
     return list(table.values())
 
 
+def require_filled(what: str, entries: Iterable[str | None]) -> None:
+    """An empty entry, as from a variable that is not set, must not stand for everything."""
+    if not all(each and each.strip() for each in entries):
+        raise Failure(f"{what} have an empty entry. Give it a value, or take it out.")
+
+
 def read_selection(kinds: Sequence[Kind] | None, options: SelectionOptions) -> Selection:
     # An empty variable must not widen the task to the whole cluster.
     for key in ("name", "namespace", "where"):
         if options[key] == "":
             raise Failure(f"{key} is empty. Give it a value, or leave it out to match everything.")
+    require_filled("label_selectors", options["label_selectors"] or ())
     if kinds is not None and not kinds:
         raise Failure("kinds is empty. Name some, or leave it out to match every kind.")
     return Selection(kinds, options["name"], options["namespace"], options["label_selectors"] or (), options["where"])

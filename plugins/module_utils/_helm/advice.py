@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 from .._base.text import join_first
 from .._base.tree import KeyPath, dig, nested, show_path, to_json
+from .._model.kinds import FIELD
 from .._model.owners import Owner, ReleaseName
+from .._model.records import Expiry
 from .losses import Loss
 from .storage import Revision
 from .upgrade import Upgrade
@@ -18,12 +20,20 @@ def _as_yaml(path: KeyPath, value: str) -> str:
     return f"`{path[0]}: {to_json(nested(path[1:], value))}`".replace('"', "")
 
 
-def how_to_keep(upgrade: Upgrade, owner: Owner | None) -> str:
-    release, draft = upgrade.base.release, upgrade.draft
+def _until(release: ReleaseName, owner: Owner | None) -> str:
+    return f"{owner} next applies {release}" if owner else f"your next `helm upgrade` of {release}"
+
+
+def expiry_of_values(upgrade: Upgrade, owner: Owner | None) -> Expiry:
+    draft = upgrade.draft
     lines = join_first((_as_yaml(path, dig(draft.values, *path)) for path in draft.paths), 8)
-    if owner:
-        return f"{owner} will undo this change to {release}. To keep it, {owner.advice}: add {lines}."
-    return f"Your next `helm upgrade` of {release} will undo this change, unless you add {lines} to its values."
+    edit = f"{owner.advice}: add {lines}" if owner else f"add {lines} to its values"
+    return Expiry(until=_until(upgrade.base.release, owner), edit=edit)
+
+
+def expiry_of_patch(release: ReleaseName, owner: Owner | None, runtime_class: str) -> Expiry:
+    where = owner.advice if owner else "change its values or its chart"
+    return Expiry(until=_until(release, owner), edit=f"{where}, so that its GPU pods get `{FIELD}: {runtime_class}`")
 
 
 def _unfinished_hooks(base: Revision) -> list[str]:
@@ -43,16 +53,8 @@ def side_effects(upgrade: Upgrade, losses: Sequence[Loss]) -> list[str]:
     return warnings
 
 
-def fate_of_patch(release: ReleaseName, owner: Owner | None, chart_states_class: bool) -> str:
-    if chart_states_class:
-        fate = (
-            "Its chart renders runtimeClassName itself, so the next upgrade undoes the patch, or on Helm 4 stops at a "
-            "conflict with it."
-        )
-    else:
-        fate = (
-            "A plain `helm upgrade` keeps the patch. A reinstall loses it, and so does an upgrade with `--force` on "
-            "Helm 3 or `--force-replace` on Helm 4."
-        )
-    by_owner = f" {owner} may undo it at its next sync. To make it last, {owner.advice}." if owner else ""
-    return f"{release} is left as it is, and its live objects are patched. {fate}{by_owner}"
+def fate_of_patch(release: ReleaseName) -> str:
+    return (
+        f"{release} keeps its values, and its live objects are patched. A plain `helm upgrade` keeps the patch. A "
+        "reinstall loses it, and so does an upgrade with `--force` on Helm 3 or `--force-replace` on Helm 4."
+    )

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from .._base.tree import KeyPath, dig, merged
 from .._model.gpu_use import requests_nvidia
 from .._model.kinds import kind_of
-from .._model.marks import CLASS_SET_BY_US, UNDONE, workload_label
+from .._model.marks import CLASS_SET_BY_US, UNDONE, set_by_us, workload_label
 from .._workloads.plan import Intent, wanted_classes
 from .effects import config_text, is_config_text
 from .known_charts import known_chart
@@ -18,6 +18,7 @@ from .release_objects import ReleaseObjects, class_place
 from .storage import Revision
 from .undo import earlier_class, records_in
 
+_NOT_OURS = "the class that is left may be your own; set force to remove it"
 _NO_GPU = "none of its pods uses an NVIDIA GPU; name the path in values_paths to set the class anyway"
 
 
@@ -83,6 +84,12 @@ def _undoing(objects: ReleaseObjects, marks: Mapping[str, str], intent: Intent) 
     return Aim(pods, restores=records)
 
 
+def _without_our_patches(objects: ReleaseObjects, base: Revision, intent: Intent) -> Aim:
+    unrendered = (place for place in _for_pods(objects, intent).pods if not place.value_in(base.manifest))
+    patched = [place for place in unrendered if set_by_us(objects.live(place.key) or {}, place.path)]
+    return Aim(dict.fromkeys(patched), reason="" if patched else _NOT_OURS)
+
+
 def aim_for(
     objects: ReleaseObjects, base: Revision, marks: Mapping[str, str], intent: Intent, paths: Sequence[KeyPath]
 ) -> Aim:
@@ -91,7 +98,7 @@ def aim_for(
         if records_in(marks):
             return _undoing(objects, marks, intent)
         if marks.get(CLASS_SET_BY_US) == UNDONE and not intent.force:
-            return Aim(reason="the class that is left was not set by this collection; set force to remove it")
+            return _without_our_patches(objects, base, intent)
     aim = replace(_for_pods(objects, intent), paths=paths)
     known, values = known_chart(base.chart["metadata"]["name"]), merged(base.chart.get("values") or {}, base.values)
     if known.through_config and not paths:

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import base64
 import codecs
+import contextlib
 import io
 import os
 import re
 import tarfile
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
 from .._base.errors import Failure
 from .._base.tree import Json, merged, to_json
 from .._yaml.as_helm import load_documents
-from .cli import Helm
+
+if TYPE_CHECKING:
+    from .cli import Helm
 
 # A relative one counts too, since it starts at the schema's $id.
 _REMOTE_REFERENCE = re.compile(rb'"\$ref"\s*:\s*"[^#"]')
@@ -135,6 +139,16 @@ def read_chart(path: Path) -> Chart:
         return _from_files(_unpack(path.read_bytes()))
     wanted = [*path.glob("*.yaml"), *path.glob("*.json"), *path.glob("templates/**/*"), *path.glob("charts/**/*")]
     return _from_files({file.relative_to(path).as_posix(): file.read_bytes() for file in wanted if file.is_file()})
+
+
+def template_texts(path: Path) -> list[str]:
+    """Return the templates of a chart and of its subcharts, or none if it cannot be read."""
+    charts = []
+    with contextlib.suppress(Failure):
+        charts.append(read_chart(path))
+    for chart in charts:
+        charts += chart.subcharts.values()
+    return [text.decode(errors="replace") for chart in charts for text in chart.templates.values()]
 
 
 def identity_of(archive: Path) -> tuple[str, str] | None:

@@ -1,4 +1,4 @@
-"""Running the helm program, version 3 or 4. Values and credentials travel in private files."""
+"""Running the helm program, version 3 or 4. Values travel on its input, and credentials in private files."""
 
 from __future__ import annotations
 
@@ -12,16 +12,19 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from .._base.errors import Failure
-from .._base.tree import Json, to_json
+from .._base.scratch import private_folder
+from .._base.tree import Json, to_json, walk
 from .._kube.connection import Connection
 from .._kube.transport import Unreachable
 from .._model.owners import ReleaseName
 from . import post_renderer
+from .chart import template_texts
 from .manifest import Rendered, hooks_in, parse_hooks, parse_manifest
 from .process import run_program
 from .redaction import redacted, texts_in
@@ -31,6 +34,18 @@ OLDEST_VERSION = (3, 13)  # --dry-run=server
 
 class HelmFailure(Failure):
     """Helm ran, and refused."""
+
+
+class _Render(NamedTuple):
+    release: ReleaseName
+    chart: Path
+    values: Json
+
+    @property
+    def public_text(self) -> str:
+        """Return the chart's templates, and the names of the release and of its values."""
+        keys = (str(path[-1]) for path, _ in walk(self.values) if path)
+        return " ".join([*self.release, *keys, *template_texts(self.chart)])
 
 
 class Helm:
@@ -92,15 +107,30 @@ class Helm:
             environment["NO_PROXY"] = ",".join(filter(None, (listed, urlsplit(connection.server).hostname)))
         return environment
 
-    def _run(self, purpose: str, arguments: Sequence[str], writes: bool = False, **variables: str) -> str:
-        # Here no folder can be mistaken for a chart of the same name.
-        command, folder = [self._program, *arguments], self._folder
+    def _run(
+        self,
+        purpose: str,
+        arguments: Sequence[str],
+        writes: bool = False,
+        render: _Render | None = None,
+        variables: Mapping[str, str] | None = None,
+    ) -> str:
+        command, values = [self._program, *arguments], ""
+        if render:
+            release, values = render.release, to_json(render.values)
+            command += [f"--namespace={release.namespace}", "--values=-", "--", release.name, str(render.chart)]
+            self.keep_secret(text for text in texts_in(render.values) if text not in release)
+        environment = {**self._environment(), **(variables or {})}
         try:
-            status, output, errors = run_program(command, self._environment() | variables, folder, to_the_end=writes)
+            # In this folder, no other can be mistaken for a chart of the same name.
+            status, output, errors = run_program(command, environment, self._folder, writes, values)
         except subprocess.TimeoutExpired as error:
             raise Unreachable(f"Helm did not {purpose} within {error.timeout:.0f} s.") from None
         if status:
-            message = f"Helm could not {purpose}: {redacted(errors.partition('Error: ')[2] or errors, self._secrets)}"
+            said = redacted(
+                errors.partition("Error: ")[2] or errors, self._secrets, render.public_text if render else ""
+            )
+            message = f"Helm could not {purpose}: {said}"
             raise Unreachable(message) if "cluster unreachable" in errors else HelmFailure(message)
         return output
 
@@ -121,11 +151,6 @@ class Helm:
             # There is no repository.
             return []
         return [each["name"] for each in found if each["name"].partition("/")[2] == name]
-
-    def _release_arguments(self, release: ReleaseName, chart: Path, values: Json) -> list[str]:
-        values_file = self._file("values.yaml", to_json(values))
-        self.keep_secret(text for text in texts_in(values) if text not in release)
-        return [f"--namespace={release.namespace}", f"--values={values_file}", "--", release.name, str(chart)]
 
     def _pinning(self, pins: Sequence[Json]) -> tuple[list[str], dict[str, str]]:
         """Return the arguments and variables that make Helm keep these fields at these values."""
@@ -163,9 +188,7 @@ class Helm:
         """Render without a release. On the cluster, lookups and capabilities are those of an upgrade."""
         if on_cluster:
             options += ("--is-upgrade", "--dry-run=server", *(["--validate"] if self.major == 3 else []))
-        output = self._run(
-            f"render {release}", ["template", *options, *self._release_arguments(release, chart, values)]
-        )
+        output = self._run(f"render {release}", ["template", *options], render=_Render(release, chart, values))
         return Rendered(parse_manifest(output, release.namespace), hooks_in(output))
 
     def upgrade(
@@ -175,14 +198,14 @@ class Helm:
         # Hooks are left out because they may run migrations or recreate objects; no history is pruned.
         fixed = ["--reset-values", "--no-hooks", "--history-max=0", "--output=json"]
         fixed += ["--dry-run=server"] if dry_run else []
-        arguments = ["upgrade", *fixed, *pinning, *options, *self._release_arguments(release, chart, values)]
+        arguments = ["upgrade", *fixed, *pinning, *options]
         purpose = f"{'render' if dry_run else 'upgrade'} {release}"
-        record = json.loads(self._run(purpose, arguments, not dry_run, **variables))
+        record = json.loads(self._run(purpose, arguments, not dry_run, _Render(release, chart, values), variables))
         return Rendered(parse_manifest(record.get("manifest") or "", release.namespace), parse_hooks(record))
 
     def install(self, release: ReleaseName, chart: Path, values: Json, *options: str) -> None:
-        arguments = self._release_arguments(release, chart, values)
-        self._run(f"install {release}", ["install", "--create-namespace", *options, *arguments], writes=True)
+        arguments = ["install", "--create-namespace", *options]
+        self._run(f"install {release}", arguments, writes=True, render=_Render(release, chart, values))
 
     def rollback(self, release: ReleaseName, revision: int, *options: str) -> None:
         fixed = ["--no-hooks", "--history-max=0", f"--namespace={release.namespace}"]
@@ -199,5 +222,5 @@ class Helm:
 @contextlib.contextmanager
 def helm_program(binary: str | None, connection: Connection | None = None) -> Iterator[Helm]:
     """Without a connection, Helm can fetch and render but reaches no cluster."""
-    with tempfile.TemporaryDirectory(prefix="gpuops-helm-") as folder:
+    with private_folder("gpuops-helm-") as folder:
         yield Helm(binary, connection, Path(folder))

@@ -7,16 +7,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from .._base.errors import Failure, Uneditable
-from .._base.tree import Json, KeyPath, dig, merged, nested, show_path
+from .._base.tree import Json, KeyPath, dig, merged, nested, show_path, walk
 from .._kube.client import Client
 from .._kube.steps import ObjectChange, Step
-from .._model.marks import CLASS_SET_BY_US, OUR_MARK, POLICY_WAS
+from .._model.marks import CLASS_SET_BY_US, OUR_MARK, POLICY_WAS, UNDONE, VALUE_WAS, hashed_label
 from .._model.objects import CRDS, SECRETS, Ref, Resource, annotations_of, labels_of
 from .._model.owners import OURS, ReleaseName, needs_force, owner_of
 from .._yaml.as_helm import load_documents
 from .._yaml.document import Document
 from .chart import ChartSource
 from .manifest import secret_text
+from .undo import earlier_class, label_for, records_in
 
 _API_VERSION = "helm.cattle.io/v1"
 _CONFIGS = Resource(_API_VERSION, "HelmChartConfig", "helmchartconfigs")
@@ -139,8 +140,7 @@ class HelmChart:
         owner = live and owner_of(live)
         if owner and owner != OURS and not edit.force:
             raise Failure(needs_force(ref, owner, "patch"))
-        unpinned = f"{self} has no spec.version, so its job may also install a newer chart."
-        step = Step(ref, "updated", before=before, after=after, warnings=(unpinned,) if self.follows_newest else ())
+        step = Step(ref, "updated", before=before, after=after)
         labels = {**edit.labels, POLICY_WAS: was}
         if live is None:
             metadata = {"name": ref.name, "labels": {**OUR_MARK, **{key: each for key, each in labels.items() if each}}}
@@ -166,8 +166,16 @@ class HelmChart:
         self._refuse_outranked(client, live, edit.values)
         return ObjectChange(self.config, live, functools.partial(self._plan, edit, _safe_policy(client)))
 
-    def marks(self, client: Client) -> dict[str, str]:
-        return labels_of(client.get(self.config))
+    def marks_in_force(self, config: Json | None) -> dict[str, str]:
+        """Return the Config's labels, unless the user has since given the HelmChart a class at a recorded path."""
+        records = records_in(labels_of(config))
+        stated = [(label_for(path), value) for path, value in (walk(self._own_values) if records else ())]
+        stated += [
+            (hashed_label(VALUE_WAS, key), each) for key, each in dig(self.live, "spec", "set", default={}).items()
+        ]
+        if any(value and label in records and value != earlier_class(records[label]) for label, value in stated):
+            return {CLASS_SET_BY_US: UNDONE}
+        return labels_of(config)
 
 
 def _holds_nothing(spec: Json) -> bool:
@@ -188,5 +196,6 @@ def marks_of_configs(client: Client, charts: Sequence[Json]) -> dict[ReleaseName
     if not charts or not client.resource(_API_VERSION, _CONFIGS.kind):
         return {}
     listed = client.each(_CONFIGS, labels=CLASS_SET_BY_US, metadata_only=True)
-    ours = {_CONFIGS.ref_to(each): labels_of(each) for each in listed}
-    return {release_of(chart): ours[_CONFIGS.ref_to(chart)] for chart in charts if _CONFIGS.ref_to(chart) in ours}
+    ours = {_CONFIGS.ref_to(each): each for each in listed}
+    configured = (chart for chart in map(HelmChart, charts) if chart.config in ours)
+    return {release_of(chart.live): chart.marks_in_force(ours[chart.config]) for chart in configured}

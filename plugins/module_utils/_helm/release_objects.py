@@ -65,6 +65,11 @@ class ReleaseObjects:
         target = self.target(place.key)
         return target is not None and not target.kind.immutable and dig(target.live, *place.path[:-1]) is not None
 
+    def keeps_patch(self, place: Place) -> bool:
+        """Say whether an upgrade leaves a live field alone: the chart does not render it, nor a list that holds it."""
+        is_rendered = place.path[-1] in dig(self._latest.manifest.get(place.key), *place.path[:-1], default={})
+        return not is_rendered and not any(isinstance(key, int) for key in place.path)
+
     def deployer(self) -> Owner | None:
         latest = self._latest
         if bundle := dig(latest.chart, "metadata", "annotations", FLEET_BUNDLE):

@@ -9,8 +9,11 @@ from .._base.errors import Failure
 from .._base.tree import Json, KeyPath, dig, show_path
 from .._kube.steps import Execution, ObjectChange, Step, perform, reconcile, rehearse
 from .._kube.transport import ApiError, Unreachable
+from .._model.kinds import FIELD
+from .._model.marks import INSTALLED_BY_US
 from .._model.objects import DAEMON_SETS, DEPLOYMENTS
 from .._model.owners import ReleaseName, deployer_of
+from .._model.records import warning_of
 from .._workloads.engine import require_class, rollout_after
 from .._workloads.plan import Intent, class_step
 from .._workloads.rollout import Rollout
@@ -18,6 +21,7 @@ from .._workloads.targets import Target
 from .aim import Aim, aim_for
 from .cli import Helm
 from .helm_chart import HelmChart
+from .labels import marks_in_force
 from .manifest import Key
 from .pending import age_of
 from .request import ReleaseRequest
@@ -54,18 +58,25 @@ class ReleaseChange:
         self._skipped = not (self._route.pods or self._route.upgrade or self._route.config) and bool(self._route.reason)
         if self._skipped and intent.present:
             run.warnings.append(f"{request.release} was skipped: {self._route.reason.rstrip('.')}.")
-        run.warnings += self._route.warnings
-        patches = [] if self._route.upgrade or self._route.config else rehearse(run.client, self._patches())
+        self._expiry = None if request.is_kept_at_source else self._route.expiry
+        run.warnings += [*self._route.warnings, *([warning_of(self._expiry)] if self._expiry else [])]
+        patches = [] if self._route.changes_values else rehearse(run.client, self._patches())
         if intent.present and (self._route.upgrade or self._route.config or patches):
             require_class(run, intent.runtime_class)
 
     def _choose_route(self) -> Route:
         base, client = self._base, self._run.client
         controller = functools.cache(lambda: HelmChart.of(client, base.release))
-        marks = base.labels
+        marks = base.labels if self._intent.force and not self._intent.present else marks_in_force(client, base)
         if not self._intent.present and (chart := controller()):
-            marks = {**marks, **chart.marks(client)}
+            marks = {**marks, **chart.marks_in_force(client.get(chart.config))}
         aim = aim_for(self._objects, base, marks, self._intent, self._request.paths)
+        pods = {
+            each: value
+            for each, value in aim.pods.items()
+            if (each.key.kind, each.key.name) not in self._request.spared
+        }
+        aim = replace(aim, pods=pods)
         if aim.is_empty:
             return Route({}, aim.reason)
         if base.status == "uninstalling":
@@ -73,12 +84,24 @@ class ReleaseChange:
         if base.status == "deployed" and aim.is_met_by(base, self._intent):
             return Route(aim.pods, aim.reason if aim.pods else "")
         try:
+            if self._prefers_patch(aim) and not controller():
+                # An upgrade with the same values is what repairs a failed release.
+                route = Route({}) if base.status == "deployed" else self._router.through_values(Aim(), marks, None)
+                return self._router.with_patch(replace(route, reason=aim.reason), aim.pods)
             return self._router.through_values(aim, marks, controller())
         except Failure as error:
             if _is_outage(error):
                 raise
             require_unchanged(client, base)
             return self._without_values(aim, error)
+
+    def _prefers_patch(self, aim: Aim) -> bool:
+        """The owner's next upgrade drops a value that their file lacks, and keeps a field that was never rendered."""
+        if not (self._request.prefers_patch and self._intent.present) or aim.paths or aim.carriers:
+            return False
+        if INSTALLED_BY_US in self._base.labels or (self._objects.deployer() and not self._intent.force):
+            return False
+        return self._router.patch_lasts(aim.pods)
 
     def _without_values(self, aim: Aim, why: Failure) -> Route:
         base, request = self._base, self._request
@@ -105,7 +128,15 @@ class ReleaseChange:
         return grouped
 
     def _patch(self, target: Target, wanted: dict[KeyPath, str | None], live: Json | None) -> Step:
-        reason = "its release is left as it is" if self._falls_back else "it had drifted from its release"
+        rendered = self._base.manifest.get(
+            Key(target.kind.group, target.kind.name, target.ref.namespace or "", target.ref.name)
+        )
+        has_drifted = all(dig(rendered, *path, FIELD) == value for path, value in wanted.items())
+        reason = (
+            "it had drifted from its release"
+            if has_drifted and self._intent.present
+            else "its release keeps its values"
+        )
         existing = {path: value for path, value in wanted.items() if dig(live, *path) is not None}
         return class_step(target.ref, target.kind, live or {}, existing, reason, undoing=not self._intent.present)
 
@@ -124,12 +155,12 @@ class ReleaseChange:
         details = {"chart": metadata["name"], "chart_version": metadata["version"], "values_revision": base.number}
         if not route.upgrade:
             action = "skipped" if self._skipped else "unchanged"
-            return Step(ref, action, route.reason, details=details, falls_short=self._falls_back)
+            return Step(ref, action, route.reason, details=details, falls_short=self._falls_back, expiry=self._expiry)
         draft = route.upgrade.draft
         before = {"status": base.status, **{show_path(path): dig(base.values, *path) for path in draft.paths}}
         after = {"status": "deployed", **{show_path(path): dig(draft.values, *path) for path in draft.paths}}
         details["values_paths"] = [show_path(path) for path in draft.paths]
-        return Step(ref, "upgraded", route.reason, before=before, after=after, details=details)
+        return Step(ref, "upgraded", route.reason, before=before, after=after, details=details, expiry=self._expiry)
 
     def apply(self) -> list[Rollout]:
         run, objects, route = self._run, self._objects, self._route
@@ -139,7 +170,7 @@ class ReleaseChange:
             route.carry_out_upgrade(run.client)
             objects.forget()
         run.record(self._step())
-        if not (route.config or (route.upgrade and run.check_mode)):
+        if not (route.config or (route.changes_values and run.check_mode)):
             reconcile(run, self._patches())
         rollouts = []
         for key, wanted in self._by_object().items():

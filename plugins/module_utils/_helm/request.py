@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from .._base.tree import KeyPath
@@ -23,3 +23,9 @@ class ReleaseRequest:
     # Whether to patch the live objects where values cannot do it safely, and what a message calls that switch.
     may_patch: bool = False
     fallback_switch: str = "fallback"
+    # Whether to patch them also where values could do it, if a patch outlives the owner's next upgrade.
+    prefers_patch: bool = False
+    # True where the same run puts the class into the user's own values.
+    is_kept_at_source: bool = False
+    # The kind and name of each workload that must stay as it is.
+    spared: Collection[tuple[str, str]] = ()

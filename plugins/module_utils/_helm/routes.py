@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .._base.errors import Failure
 from .._base.text import join_first
@@ -14,12 +14,13 @@ from .._kube.steps import Execution, ObjectChange, Step, rehearse
 from .._model.kinds import FIELD
 from .._model.marks import INSTALLED_BY_US
 from .._model.owners import Owner, needs_force
+from .._model.records import Expiry
 from .._workloads.plan import Intent, remember_step
-from .advice import fate_of_patch, how_to_keep, side_effects
+from .advice import expiry_of_patch, expiry_of_values, fate_of_patch, side_effects
 from .aim import Aim
 from .cli import Helm
 from .helm_chart import ConfigEdit, HelmChart
-from .labels import labels_after
+from .labels import label_options, labels_after, lapsed_marks
 from .losses import LiveProof, Loss
 from .manifest import Place, listing
 from .pending import require_abandoned
@@ -45,6 +46,11 @@ class Route:
     options: Sequence[str] = ()
     # The losses that force accepts.
     accepted: Sequence[Loss] = ()
+    expiry: Expiry | None = None
+
+    @property
+    def changes_values(self) -> bool:
+        return bool(self.config or (self.upgrade and self.upgrade.changes_values))
 
     def carry_out_upgrade(self, client: Client, subject: str = FIELD) -> None:
         if self.upgrade and self.proof:
@@ -99,9 +105,12 @@ class Router:
             raise Failure(
                 f"{controller} would upgrade {self._base.release} itself, and generate {listing(generated)} anew."
             )
-        if controller.follows_newest and self._request.may_patch:
+        if controller.follows_newest and not upgrade.changes_values:
+            return []
+        if controller.follows_newest:
             raise Failure(
-                f"{controller} has no spec.version, so a change of its values may also install a newer chart."
+                f"{controller} has no spec.version, so a change of its values may also install a newer chart. "
+                f"Set that to {self._base.chart['metadata']['version']}, which is installed."
             )
         values = {path: dig(upgrade.draft.values, *path) for path in upgrade.draft.paths}
         # Hooks are all that the dry runs have not proved, and after a failure `reinstall` deletes the volumes.
@@ -136,6 +145,10 @@ class Router:
         )
         if base.status == "deployed" and not upgrade.changes_values:
             return Route(pods, aim.reason, warnings)
+        if reached := [
+            each for each in upgrade.effect.classes if (each.key.kind, each.key.name) in self._request.spared
+        ]:
+            raise Failure(f"The values of {base.release} also set {listing(reached)}, which is to stay as it is.")
         objects.refuse_immutable(upgrade.manifest)
         records, labels = self._remembering(pods), labels_after(upgrade, self._intent, marks)
         proof = LiveProof(client, objects, upgrade, self._deployed)
@@ -147,26 +160,35 @@ class Router:
         if controller and base.status == "deployed":
             return Route(pods, f"{controller} upgrades it, from its HelmChartConfig", warnings, config, records)
         options = proof.options(despite_losses=bool(losses))
-        if upgrade.changes_values and not controller:
-            # Helm drops a label that is set to null.
-            options += [f"--labels={key}={value or 'null'}" for key, value in labels.items()]
-            warnings += (
-                [how_to_keep(upgrade, owner)] if self._intent.present and INSTALLED_BY_US not in base.labels else []
-            )
-        return Route(pods, aim.reason, warnings, config, records, upgrade, proof, options, losses)
+        in_values = upgrade.changes_values and not controller
+        options += label_options({**lapsed_marks(client, base), **(labels if in_values else {})})
+        is_theirs = in_values and self._intent.present and INSTALLED_BY_US not in base.labels
+        expiry = expiry_of_values(upgrade, owner) if is_theirs else None
+        return Route(pods, aim.reason, warnings, config, records, upgrade, proof, options, losses, expiry)
+
+    def patch_lasts(self, pods: Mapping[Place, str | None]) -> bool:
+        """Say whether a patch of these pods is all that it takes, and outlives the owner's next upgrade."""
+        unrendered = [place for place, value in pods.items() if place.value_in(self._base.manifest) != value]
+        return bool(unrendered) and all(
+            self.objects.can_patch(each) and self.objects.keeps_patch(each) for each in unrendered
+        )
+
+    def with_patch(self, route: Route, pods: Mapping[Place, str | None]) -> Route:
+        """Add a patch of these pods to a route, with what will become of it."""
+        release, objects, route = self._base.release, self.objects, replace(route, pods=pods)
+        lacking = [place for place, value in pods.items() if objects.live_class(place) != value]
+        if not (lacking and self._intent.present):
+            return route
+        if (owner := objects.deployer()) or not all(map(objects.keeps_patch, lacking)):
+            return replace(route, expiry=expiry_of_patch(release, owner, self._intent.runtime_class))
+        return replace(route, warnings=[*route.warnings, fate_of_patch(release)])
 
     def by_patch(self, pods: Mapping[Place, str | None], why: Failure) -> Route:
-        release, manifest = self._base.release, self._base.manifest
+        release = self._base.release
         reachable = {place: value for place, value in pods.items() if self.objects.can_patch(place)}
         if not reachable:
             raise Failure(f"{why} A patch cannot help either: it has no live GPU workload that can be changed.")
-        lacking = [place for place, value in reachable.items() if self.objects.live_class(place) != value]
         warnings = []
         if unreachable := pods.keys() - reachable.keys():
             warnings.append(f"In {release}, {listing(unreachable)} cannot be patched.")
-        if lacking:
-            stated = any(
-                place.path[-1] in dig(manifest.get(place.key), *place.path[:-1], default={}) for place in lacking
-            )
-            warnings.append(fate_of_patch(release, self.objects.deployer(), stated))
-        return Route(reachable, f"only its live objects are changed. {why}", warnings)
+        return self.with_patch(Route({}, f"only its live objects are changed. {why}", warnings), reachable)

@@ -8,6 +8,7 @@ import gzip
 import itertools
 import json
 import os
+import re
 import zlib
 from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass, replace
@@ -21,6 +22,8 @@ from .._model.owners import ReleaseName
 from .manifest import Manifest, parse_manifest
 
 _DRIVERS = {"": SECRETS, "secret": SECRETS, "configmap": CONFIG_MAPS}
+# In the description of each revision that the collection makes.
+SIGNATURE = "by gpuops.runtime"
 _ALL_RECORDS = "owner=helm"
 _RELEASES = Resource("helm.sh/v3", "Release", "releases")
 
@@ -141,6 +144,16 @@ class Releases:
             map(labels_of, listed), key=lambda labels: int(labels.get("version", 0)), default={}
         )
         return {} if latest.get("status") == "uninstalled" else latest
+
+    def has_our_values(self, revision: Revision) -> bool:
+        """Say whether the collection made this revision, or the one that it rolls back to."""
+        description = dig(revision.record, "info", "description", default="")
+        rollback = re.fullmatch(r"Rollback to (\d+)", description)
+        if not rollback or int(rollback[1]) >= revision.number:
+            return SIGNATURE in description
+        labels = f"{_records_of(revision.release)},version={rollback[1]}"
+        listed = self._client.each(self._resource, revision.release.namespace, labels, metadata_only=True)
+        return any(self.has_our_values(self._fetch(revision.release, each)) for each in listed)
 
     def marked(self) -> list[ReleaseName]:
         """Return the releases of which some revision got the class from this collection."""

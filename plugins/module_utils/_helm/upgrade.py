@@ -21,7 +21,7 @@ from .manifest import Key, Manifest, Place, changes, listing
 from .pending import unlock
 from .release_objects import ReleaseObjects
 from .sources import Candidate
-from .storage import Releases, Revision
+from .storage import SIGNATURE, Releases, Revision
 from .undo import restored
 from .values_search import Draft, Search
 
@@ -135,5 +135,5 @@ def run_upgrade(client: Client, upgrade: Upgrade, options: Sequence[str], subjec
     if base.status.startswith("pending"):
         unlock(client, base)
         upgrade.require_as_planned()
-    description = f"--description={subject}, by gpuops.runtime, with the values of revision {base.number}"
+    description = f"--description={subject}, {SIGNATURE}, with the values of revision {base.number}"
     upgrade.run_helm(description, *options, dry_run=False)

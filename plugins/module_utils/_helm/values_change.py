@@ -10,11 +10,13 @@ from .._base.tree import Json, differences, dig, merged, show_path, to_json, wit
 from .._kube.steps import Execution, Step
 from .._model.objects import CRDS
 from .._model.owners import Owner
+from .._model.records import Expiry
 from .baseline import Baseline, Renderer, pinned_fields
 from .chart import ChartSource
 from .cli import Helm
 from .effects import Effect
 from .helm_chart import HelmChart
+from .labels import label_options, lapsed_marks
 from .losses import LiveProof
 from .manifest import Manifest, Place, changes
 from .recorded_values import RECORD
@@ -67,6 +69,8 @@ class ValuesChange:
             run.warnings.append(f"Upgrading {base.release} will {join_first(losses)}.")
         options = proof.options(despite_losses=bool(losses))
         self._route = Route({}, upgrade=self._upgrade, proof=proof, options=options, accepted=losses)
+        self._lapsed = label_options(lapsed_marks(run.client, base))
+        self.expiry: Expiry | None = None
 
     @property
     def manifest(self) -> Manifest:
@@ -132,7 +136,7 @@ class ValuesChange:
             value = dig(wanted.shown, *path)
             hidden = "(removed)" if dig(wanted.values, *path) is None else "(changed)"
             after[show_path(path)] = hidden if value is None or value != dig(wanted.values, *path) else value
-        return Step(release_ref(base.release), "upgraded", before=before, after=after)
+        return Step(release_ref(base.release), "upgraded", before=before, after=after, expiry=self.expiry)
 
     def apply(self) -> None:
         run = self._run
@@ -142,7 +146,9 @@ class ValuesChange:
             run.record(Step(CRDS.ref(key.name), "created"))
         if not run.check_mode:
             self._started = True
-            self._route.carry_out_upgrade(run.client, "settings")
+            replace(self._route, options=[*self._route.options, *self._lapsed]).carry_out_upgrade(
+                run.client, "settings"
+            )
         run.record(self._step())
 
     def revert(self) -> None:

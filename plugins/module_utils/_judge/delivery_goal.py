@@ -12,9 +12,10 @@ from .._model.goal import ADMISSION, BY_CDI, BY_CLASS, DEFAULT_HANDLER, Goal
 from .._model.goal_remedies import DeletePolicy, EnsurePolicy
 from .._model.gpu_use import Access
 from .._model.host_facts import version_of
+from .._model.node import Node
 from .._model.owners import OPERATOR
 from .._model.remedies import Advice, Remedy
-from .._model.snapshot import Node, Snapshot, Workload
+from .._model.snapshot import Snapshot, Workload
 from .plan import Plan, Work
 from .plugin_changes import passes_by_our_cdi, plugins_for
 from .routing import route

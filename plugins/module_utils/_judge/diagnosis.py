@@ -12,7 +12,7 @@ from .._model.workload_remedies import EditSource
 from .catalogue import RULES
 from .causes import explained
 from .finding import ERROR, Finding
-from .focus import on_its_way
+from .focus import within_scope
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ def judge(snapshot: Snapshot, class_is_wanted: bool = False) -> Diagnosis:
     delivery = DeliveryMap(snapshot, class_is_wanted)
     rules = (rule for rule in RULES if not rule.needs or snapshot.saw(*rule.needs))
     findings = [found for rule in rules for found in rule.check(snapshot, delivery)]
-    if snapshot.focus:
-        findings = on_its_way(snapshot, delivery, snapshot.focus, findings)
+    if not snapshot.scope.is_everything and snapshot.saw("workloads"):
+        findings = within_scope(snapshot, delivery, findings)
     if snapshot.sources:
         findings = list(_with_sources(snapshot, findings))
     return Diagnosis(snapshot, delivery, explained(findings))

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from .._model.delivery import DeliveryMap
+from .._model.node import Node
 from .._model.remedies import Remedy
-from .._model.snapshot import Node, Snapshot, Source
+from .._model.snapshot import Snapshot, Source, WorkloadName
 from .._model.sources import SourcePlace
 
 Severity = Literal["error", "warning"]
@@ -33,7 +34,8 @@ class Finding:
     # Empty where it concerns no node in particular.
     nodes: Sequence[str] = ()
     severity: Severity = ERROR
-    namespace: str | None = None
+    # Set where it is about one workload. Its subject may be an owner of several.
+    workload: WorkloadName | None = None
     # True where no pod with the GPU class works on its nodes until it is repaired.
     blocks_pods: bool = False
     # True where the evidence rules out the usual causes on the node.
@@ -49,6 +51,10 @@ class Finding:
     cause: Finding | None = None
     # Where its workload is written.
     source: SourcePlace | None = None
+
+    @property
+    def namespace(self) -> str | None:
+        return self.workload.namespace if self.workload else None
 
     @property
     def key(self) -> Hashable:

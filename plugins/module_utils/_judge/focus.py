@@ -1,4 +1,4 @@
-"""Keeping a diagnosis to the one workload that the user asked about."""
+"""Keeping a diagnosis to the workloads in its scope, and to the links on their way."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from .._model.delivery import DeliveryMap
 from .._model.gpu_use import Access
-from .._model.snapshot import Focus, Snapshot, Workload
+from .._model.snapshot import Snapshot, Workload
 from .catalogue import LINK_OF
 from .finding import Finding
 
@@ -17,24 +17,32 @@ def nodes_of(workload: Workload) -> set[str]:
     return set() if "" in nodes else nodes
 
 
-def on_its_way(snapshot: Snapshot, delivery: DeliveryMap, focus: Focus, findings: Iterable[Finding]) -> list[Finding]:
-    workload = snapshot.workload_named(focus.workload)
-    nodes = nodes_of(workload)
-    classes = {
-        name or (delivery.gpu_class if workload in delivery.lacking_class else None) for name in workload.classes
-    }
+def nodes_in_scope(snapshot: Snapshot, delivery: DeliveryMap) -> set[str]:
+    """Return the nodes on which the workloads in scope run, or may run next."""
+    workloads = list(filter(snapshot.is_in_scope, snapshot.all_workloads))
+    if not all(map(nodes_of, workloads)):
+        return set(snapshot.nodes_by_name)
+    rolling_out = filter(snapshot.is_in_scope, delivery.lacking_class)
+    return set[str]().union(*map(nodes_of, workloads), *{delivery.impact.of(each).nodes for each in rolling_out})
 
-    def concerns_it(finding: Finding) -> bool:
+
+def within_scope(snapshot: Snapshot, delivery: DeliveryMap, findings: Iterable[Finding]) -> list[Finding]:
+    workloads = list(filter(snapshot.is_in_scope, snapshot.all_workloads))
+    names, nodes = {each.name for each in workloads}, nodes_in_scope(snapshot, delivery)
+    classes = {name for each in workloads for name in each.classes}
+    if any(map(snapshot.is_in_scope, delivery.lacking_class)):
+        classes.add(delivery.gpu_class)
+    accesses = {template.access for each in workloads if each.uses_gpu for template in each.templates}
+    claims = any(pod.claims for each in workloads for pod in each.pods)
+
+    def is_on_their_way(finding: Finding) -> bool:
         link = LINK_OF[finding.id]
-        if finding.subject in (workload.subject, str(workload)):
-            return True
-        if nodes and finding.nodes and nodes.isdisjoint(finding.nodes):
+        if finding.nodes and nodes.isdisjoint(finding.nodes):
             return False
         if link == "runtimeclass":
-            return any(finding.subject == f"RuntimeClass {name}" for name in classes)
+            return finding.subject.removeprefix("RuntimeClass ") in classes
         if link == "device_plugin":
-            return focus.access in (Access.REQUEST, Access.PLUGIN)
-        # Of the other links' findings, those with a namespace are about another workload.
-        return link != "workload" and (finding.namespace is None or finding.id.startswith("operator-"))
+            return claims if finding.id == "dra-driver-down" else bool(accesses & {Access.REQUEST, Access.PLUGIN})
+        return finding.workload is None or finding.id.startswith("operator-")
 
-    return list(filter(concerns_it, findings))
+    return [each for each in findings if workloads and (each.workload in names or is_on_their_way(each))]

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 from .._base.text import join_first
 from .._model.class_remedies import EnsureClass
 from .._model.goal import Consent, Limits
-from .._model.host_remedies import InstallToolkit, RefreshDevices
+from .._model.host_remedies import InstallToolkit
 from .._model.plugin_remedies import InstallPlugin, LabelNodes
 from .._model.remedies import REMOVAL_ORDER, Advice, HostRemedy, NodeRemedy, Remedy, Risk, Stage
 from .._model.snapshot import Snapshot
-from .._model.workload_remedies import PodClassRemedy
+from .._model.workload_remedies import EditSource, PodClassRemedy
 from .diagnosis import Diagnosis
 from .finding import ERROR, Finding
 
@@ -97,6 +97,8 @@ class _Planner:
         placed = bool(nodes) and remedy.stage is Stage.WORKLOADS
         blocked = any(blockers) if placed else all(blockers)
         candidates = [self._blockers.get(""), *(blockers if blocked else ())]
+        if isinstance(remedy, PodClassRemedy):
+            candidates += [each for node, each in self._blockers.items() if node in remedy.change.impact.nodes]
         return next((each for each in candidates if each and each.remedy.stage <= remedy.stage), None)
 
     def _why_not_on(self, remedy: NodeRemedy, node: str) -> Hold | None:
@@ -124,8 +126,9 @@ class _Planner:
             return Hold(GOES_WITH_ITS_CAUSE, in_scope=False)
         if isinstance(remedy, Advice):
             return Hold(f"It takes a person. {remedy.describe()}".rstrip(":"))
-        if remedy.permission and not self._consent.allows(remedy.permission, finding.nodes):
-            return Hold(f"It waits for {self._consent.name_of(remedy.permission)}=true. {remedy.permission.warning}")
+        if lacking := [each for each in remedy.permissions if not self._consent.allows(each, finding.nodes)]:
+            switches = " and ".join(f"{self._consent.name_of(each)}=true" for each in lacking)
+            return Hold(f"It waits for {switches}. {' '.join(each.warning for each in lacking)}")
         if not isinstance(remedy, NodeRemedy):
             return self._waiting_for(self._blocker(remedy, finding.nodes)) or remedy
         holds = {node: self._why_not_on(remedy, node) for node in remedy.nodes}
@@ -135,9 +138,11 @@ class _Planner:
 
 
 def _companions(snapshot: Snapshot, remedy: Remedy) -> list[Remedy]:
-    """NVIDIA's chart places its pods only on nodes that have the label."""
+    if isinstance(remedy, PodClassRemedy) and remedy.change.sources:
+        return [EditSource(remedy.change, remedy.change.sources)]
     if not isinstance(remedy, InstallPlugin):
         return []
+    # NVIDIA's chart places its pods only on nodes that have the label.
     unlabelled = tuple(name for name in remedy.nodes if snapshot.nodes_by_name[name].gpu_label is None)
     return [LabelNodes(unlabelled)] if unlabelled else []
 
@@ -174,8 +179,7 @@ def plan_repair(diagnosis: Diagnosis, consent: Consent, limits: Limits) -> Plan:
     named = _named(diagnosis.findings, limits.findings)
 
     def why_unwanted(finding: Finding) -> str:
-        is_harmless = isinstance(finding.remedy, RefreshDevices)
-        if finding.severity != ERROR and finding.id not in limits.findings and not is_harmless:
+        if finding.severity != ERROR and finding.id not in limits.findings and not finding.remedy.is_harmless:
             return ONLY_A_WARNING
         if limits.findings and finding.key not in named:
             return f"This run is limited to {join_first(limits.findings)}."

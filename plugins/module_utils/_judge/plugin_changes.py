@@ -9,11 +9,12 @@ from .._base.text import join_first
 from .._model.architectures import BEFORE_TURING
 from .._model.goal import PluginGoal
 from .._model.goal_remedies import ConfigurePlugin, PluginChange, RestorePlugin
+from .._model.node import Node
 from .._model.owners import OPERATOR, ReleaseName
 from .._model.plugin_remedies import InstallPlugin
 from .._model.remedies import Remedy
 from .._model.sharing import MPS, NONE, TIME_SLICING, Sharing, is_ours
-from .._model.snapshot import GPU_LABEL, Node, Snapshot, Workload
+from .._model.snapshot import Snapshot, Workload
 from .plan import Plan, Work
 
 MOST_MPS_CLIENTS, MOST_MPS_CLIENTS_BEFORE_TURING = 48, 16
@@ -27,7 +28,7 @@ def plugins_for(snapshot: Snapshot, name: str) -> list[Workload]:
     if placed := snapshot.plugins_on.get(name):
         return [placed[0][0]]
     node = snapshot.nodes_by_name[name]
-    labelled = replace(node, labels={GPU_LABEL: "true", **node.labels})
+    labelled = replace(node, labels=node.labels_once_repaired)
     return [each for each in snapshot.plugins if not (each.placement and labelled.why_it_keeps_off(each.placement))]
 
 

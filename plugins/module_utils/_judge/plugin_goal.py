@@ -9,10 +9,11 @@ from .._base.errors import Failure
 from .._model.delivery import Delivery, DeliveryMap
 from .._model.goal import Goal
 from .._model.gpu_use import Access
+from .._model.node import Node
 from .._model.owners import OPERATOR
 from .._model.plugin_remedies import InstallPlugin
 from .._model.remedies import Advice, Remedy
-from .._model.snapshot import Node, Snapshot, Workload
+from .._model.snapshot import Snapshot, Workload
 from .._model.workload_remedies import ClassChange, PatchWorkload, UpgradeRelease
 from .delivery_goal import why_cdi_fails_on
 from .plugin_changes import plan_plugin_changes, with_settings

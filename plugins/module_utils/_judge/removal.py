@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from .._base.text import join_first
+from .._model.class_impact import Impact
 from .._model.class_remedies import DeleteClass, RestoreClass
 from .._model.delivery import DeliveryMap
 from .._model.goal import Consent, Goal
 from .._model.goal_remedies import DeletePolicy
-from .._model.host_remedies import RemoveHandler, RemoveToolkit
+from .._model.host_remedies import RemoveDeviceService, RemoveHandler, RemoveToolkit
 from .._model.marks import workload_label
 from .._model.owners import ReleaseName
 from .._model.plugin_remedies import UninstallPlugin, UnlabelNodes
@@ -34,7 +36,10 @@ def _undoing(snapshot: Snapshot, workload: Workload, runtime_class: str) -> Reme
         return None
     change = ClassChange(runtime_class, present=False, of_plugin=workload.plugin is not None, listed=True, undoes=True)
     if workload.release and _got_class_through_values(snapshot, workload):
-        return UpgradeRelease(change, workload.release)
+        # Only a named workload has neighbours in its release that are out of scope.
+        others = [each for each in snapshot.all_workloads if workload.is_named and each.release == workload.release]
+        spared = frozenset(each.name for each in others if not each.is_named)
+        return UpgradeRelease(replace(change, impact=Impact(spared=spared)), workload.release)
     return PatchWorkload(change, workload.name) if workload.patched_by_us else None
 
 
@@ -45,7 +50,7 @@ def _releases_without_workloads(snapshot: Snapshot, runtime_class: str) -> list[
     return [
         UpgradeRelease(change, name)
         for name, each in snapshot.releases.items()
-        if each.class_set_by_us and name not in shown
+        if each.class_set_by_us and name not in shown and snapshot.scope.has_release(name)
     ]
 
 
@@ -59,7 +64,8 @@ def undo_workloads(snapshot: Snapshot, runtime_class: str) -> list[Remedy]:
 
 
 def undo_on(snapshot: Snapshot, workloads: Sequence[Workload], runtime_class: str) -> list[Remedy]:
-    remedies = filter(None, (_undoing(snapshot, workload, runtime_class) for workload in workloads))
+    in_scope = filter(snapshot.is_in_scope, workloads)
+    remedies = filter(None, (_undoing(snapshot, workload, runtime_class) for workload in in_scope))
     return list({remedy.key: remedy for remedy in remedies}.values())
 
 
@@ -96,6 +102,8 @@ def _on_hosts(snapshot: Snapshot, delivery: DeliveryMap, goal: Goal, in_cluster:
     staying = (user for name in classes for user in _users_that_stay(snapshot, name, in_cluster))
     users = tuple((node, str(user)) for user in staying for node in user.nodes)
     for name, host in goal.hosts.items():
+        if Stage.TOOLKIT in host.absent:
+            yield RemoveDeviceService((name,))
         if snapshot.nodes_by_name[name].hands_off:
             continue
         if Stage.RUNTIME in host.absent:
@@ -105,11 +113,16 @@ def _on_hosts(snapshot: Snapshot, delivery: DeliveryMap, goal: Goal, in_cluster:
 
 
 def plan_removal(snapshot: Snapshot, delivery: DeliveryMap, goal: Goal, consent: Consent) -> Plan:
+    if not snapshot.scope.is_everything:
+        # The links below the workloads also serve those that are out of scope.
+        name = goal.workload_class or delivery.gpu_class
+        undone = [*undo_workloads(snapshot, name), *undo_on(snapshot, snapshot.plugins, delivery.gpu_class)]
+        return Plan([Work(remedy) for remedy in undone if remedy.stage in goal.absent])
     remedies: list[Remedy] = []
     refusals = []
     names = [each.name for each in goal.classes] or [snapshot.runtime_class]
     policy = snapshot.policy
-    # Without its class, the policy would have every GPU pod refused.
+    # Without its class, the policy is of no use.
     if policy and (Stage.WORKLOADS in goal.absent or (Stage.CLASS in goal.absent and policy.runtime_class in names)):
         remedies.append(DeletePolicy(policy))
     if Stage.WORKLOADS in goal.absent:

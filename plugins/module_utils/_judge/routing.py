@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from .._base.text import join_first
+from dataclasses import replace
+
 from .._model.commands import Comment
 from .._model.delivery import DeliveryMap
 from .._model.owners import OURS, Owner
 from .._model.remedies import Advice, Permission, Remedy, Risk, Stage
 from .._model.snapshot import Snapshot, Workload
+from .._model.sources import SourcePlace
 from .._model.workload_remedies import ClassChange, EditSource, PatchWorkload, UpgradeRelease
 
 
-def _nodes_it_would_break_on(snapshot: Snapshot, delivery: DeliveryMap, workload: Workload) -> list[str]:
-    """Return its nodes that have no GPU and perhaps no handler. Nothing gives those one."""
-    if workload.plugin or not snapshot.gpu_nodes:
-        return []
-    others = (snapshot.nodes_by_name.get(name) for name in workload.nodes if name not in snapshot.gpu_nodes)
-    return [node.name for node in others if node and not node.has_handler(delivery.handler)]
+def _objection(delivery: DeliveryMap, workload: Workload) -> str:
+    return "" if delivery.templates_have_class(workload) else delivery.impact.objection(workload)
 
 
-def _why_only_by_hand(snapshot: Snapshot, delivery: DeliveryMap, workload: Workload, present: bool) -> str:
+def _why_only_by_hand(delivery: DeliveryMap, workload: Workload, present: bool) -> str:
     owner = workload.owner
     if owner and owner.generates:
         return f"It belongs to {owner}: {owner.advice}."
@@ -27,9 +25,7 @@ def _why_only_by_hand(snapshot: Snapshot, delivery: DeliveryMap, workload: Workl
         return f"{workload.immutable[0].upper()}{workload.immutable[1:]}"
     if workload.gpu_is_hidden and len(workload.templates) != 1:
         return "It does not show which of its pods use the GPU, so set it on those by hand."
-    if present and (nodes := _nodes_it_would_break_on(snapshot, delivery, workload)):
-        return f"Its pods on {join_first(nodes, 3)} would not start with it. Keep it to the GPU nodes first."
-    return ""
+    return _objection(delivery, workload) if present else ""
 
 
 def _owner_that_would_undo(snapshot: Snapshot, workload: Workload) -> Owner | None:
@@ -43,15 +39,22 @@ def _owner_that_would_undo(snapshot: Snapshot, workload: Workload) -> Owner | No
     return None
 
 
+def _places_lacking_class(snapshot: Snapshot, delivery: DeliveryMap, workload: Workload) -> list[SourcePlace]:
+    # The files were read for the class that the run was given.
+    if delivery.gpu_class != snapshot.runtime_class:
+        return []
+    return [place for place in snapshot.sources_of(workload) if place["state"] == "lacks-class"]
+
+
 def _at_source(snapshot: Snapshot, delivery: DeliveryMap, workload: Workload) -> Remedy | None:
     places, owner = snapshot.sources_of(workload), workload.owner
     if not places or not ((owner and owner.deploys) or places[0]["is_terraform"]):
         return None
-    # The files were read for this class.
-    if delivery.gpu_class != snapshot.runtime_class or _nodes_it_would_break_on(snapshot, delivery, workload):
+    spares_some = workload.release and delivery.impact.of_release(workload.release, delivery.gpu_class).spared
+    if delivery.gpu_class != snapshot.runtime_class or spares_some or _objection(delivery, workload):
         return None
     change = ClassChange(delivery.gpu_class, of_plugin=workload.plugin is not None)
-    if lacking := [place for place in places if place["state"] == "lacks-class"]:
+    if lacking := _places_lacking_class(snapshot, delivery, workload):
         return EditSource(change, lacking)
     if all(place["state"] == "has-class" for place in places):
         deployer = owner if owner and owner.deploys else "Terraform"
@@ -65,7 +68,7 @@ def route(snapshot: Snapshot, delivery: DeliveryMap, workload: Workload, take_of
     present, of_plugin = take_off is None, workload.plugin is not None
     if present and (remedy := _at_source(snapshot, delivery, workload)):
         return remedy
-    if reason := _why_only_by_hand(snapshot, delivery, workload, present):
+    if reason := _why_only_by_hand(delivery, workload, present):
         wanted = f"runtimeClassName: {delivery.gpu_class}" if present else "no runtimeClassName"
         stage = Stage.PLUGIN if of_plugin else Stage.WORKLOADS
         return Advice(stage, [Comment(f"{workload} needs {wanted}. {reason}")], Risk.RESTARTS_PODS)
@@ -79,6 +82,13 @@ def route(snapshot: Snapshot, delivery: DeliveryMap, workload: Workload, take_of
         waits_for=overrule if rival or replaces_a_choice else None,
         overrules=rival,
     )
-    if workload.release and (workload.release in snapshot.releases or not snapshot.saw("releases")):
-        return UpgradeRelease(change, workload.release)
-    return PatchWorkload(change, workload.name, assume_gpu=present and workload.gpu_is_hidden)
+    release = workload.release
+    if not (release and (release in snapshot.releases or not snapshot.saw("releases"))):
+        change = replace(change, impact=delivery.impact.of(workload))
+        return PatchWorkload(change, workload.name, assume_gpu=present and workload.gpu_is_hidden)
+    if not present:
+        return UpgradeRelease(replace(change, impact=delivery.impact.of(workload)), release)
+    impact = delivery.impact.of_release(release, delivery.gpu_class)
+    # An edit of the values would also reach the workloads that are spared.
+    sources = [] if impact.spared else _places_lacking_class(snapshot, delivery, workload)
+    return UpgradeRelease(replace(change, impact=impact, sources=sources), release)

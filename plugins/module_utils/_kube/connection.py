@@ -12,7 +12,7 @@ from typing import Any
 from ansible.module_utils.basic import env_fallback
 
 from .._base.errors import Failure
-from .._base.text import shorten
+from .._base.text import one_line, shorten
 from .._base.tree import Json
 
 
@@ -62,7 +62,8 @@ _LIBRARY_SETTINGS = {
 }
 
 
-def _load_kubeconfig(options: Json, settings: Any, folder: str) -> None:
+def _load_kubeconfig(options: Json, settings: Any, folder: str) -> str | None:
+    """Return the name of the context, if a kubeconfig was used."""
     from kubernetes import config
 
     # Older releases remember the files of an earlier item of a loop, whose folder is gone.
@@ -71,15 +72,17 @@ def _load_kubeconfig(options: Json, settings: Any, folder: str) -> None:
     common = {"context": options["context"], "client_configuration": settings, "temp_file_path": folder}
     if isinstance(source, dict):
         config.load_kube_config_from_dict(source, persist_config=False, **common)
-        return
+        return str(options["context"] or source["current-context"])
     paths = os.path.expanduser(source or os.environ.get("KUBECONFIG") or "~/.kube/config")
     if any(os.path.exists(path) for path in paths.split(os.pathsep)):
         config.load_kube_config(paths, persist_config=bool(options["persist_config"]), **common)
-    elif not source and "KUBERNETES_SERVICE_HOST" in os.environ:
+        return str(options["context"] or config.list_kube_config_contexts(paths)[1]["name"])
+    if not source and "KUBERNETES_SERVICE_HOST" in os.environ:
         config.load_incluster_config(settings)
     elif source or not options["host"]:
         error = Failure if source or options["context"] or os.environ.get("KUBECONFIG") else NoCluster
         raise error(f"There is no kubeconfig at {paths}. Set the option kubeconfig, or KUBECONFIG.")
+    return None
 
 
 class Connection:
@@ -93,6 +96,7 @@ class Connection:
         self._options = options
         self.timeout: int = options["request_timeout"]
         self.settings = client.Configuration()
+        self.context: str | None = None
         self._authorization = ""
         if options["api_key"]:
             self._authorization = f"Bearer {options['api_key']}"
@@ -106,7 +110,7 @@ class Connection:
             problems.setLevel(logging.ERROR)
             logging.getLogger().addHandler(problems)
             try:
-                _load_kubeconfig(options, self.settings, folder)
+                context = _load_kubeconfig(options, self.settings, folder)
             except (config.ConfigException, OSError) as error:
                 raise Failure(f"The kubeconfig cannot be used: {str(error).splitlines()[0][:200]}") from None
             except Failure:
@@ -118,12 +122,19 @@ class Connection:
                 logging.getLogger().removeHandler(problems)
             if problems.buffer:
                 raise Failure(f"The kubeconfig's credentials failed: {shorten(problems.buffer[0].getMessage())}")
+            # The option host outranks the context's server.
+            self.context = None if options["host"] else context
         for option, setting in _LIBRARY_SETTINGS.items():
             if options[option] is not None:
                 setattr(self.settings, setting, options[option])
         proxy_headers = {key: value for key, value in (options["proxy_headers"] or {}).items() if value}
         self.settings.proxy_headers = urllib3.make_headers(**proxy_headers) or None
         self.server: str = self.settings.host.rstrip("/")
+
+    @property
+    def headline(self) -> str:
+        context = f"context {self.context}, " if self.context else ""
+        return one_line(f"Cluster: {context}server {self.server}")
 
     @functools.cached_property
     def pool(self) -> Any:

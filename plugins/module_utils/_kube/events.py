@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from .._base.redaction import quotable
 from .._base.tree import Json, dig
 from .._model.objects import EVENTS, PODS
+from .._model.pods import private_values
 from .._model.trouble import trouble_of
 from .client import Client
 from .transport import ApiError
@@ -14,7 +17,7 @@ def time_of(event: Json) -> str:
     return str(dig(event, "series", "lastObservedTime") or event.get("lastTimestamp") or event.get("eventTime") or "")
 
 
-def last_event(client: Client, namespace: str | None, fields: str) -> str:
+def last_event(client: Client, namespace: str | None, fields: str, private: Sequence[str] = ()) -> str:
     """Return the newest warning, or failing that the newest event, among those that a field selector picks."""
     try:
         events = list(client.each(EVENTS, namespace, fields=fields))
@@ -22,7 +25,7 @@ def last_event(client: Client, namespace: str | None, fields: str) -> str:
         # Events only add detail to another message.
         return ""
     events = [event for event in events if event.get("type") == "Warning"] or events
-    return quotable(max(events, key=time_of, default={}).get("message", ""))
+    return quotable(max(events, key=time_of, default={}).get("message", ""), private=private)
 
 
 def why_not_ready(client: Client, pod: Json) -> str:
@@ -30,5 +33,5 @@ def why_not_ready(client: Client, pod: Json) -> str:
     trouble = trouble_of(pod)
     if trouble and trouble.is_fault:
         return trouble.about(str(ref))
-    warning = last_event(client, ref.namespace, f"involvedObject.uid={pod['metadata']['uid']}")
+    warning = last_event(client, ref.namespace, f"involvedObject.uid={pod['metadata']['uid']}", private_values(pod))
     return f"{ref} is {dig(pod, 'status', 'phase')} and not ready{': ' + warning if warning else '.'}"

@@ -11,6 +11,7 @@ from typing import cast
 from .._base.errors import Failure
 from .._base.tree import Json
 from .._model.objects import Ref
+from .._model.records import Expiry
 from .client import Client
 from .transport import ApiError
 
@@ -36,6 +37,7 @@ class Step:
     falls_short: bool = False
     # For an old pod or ReplicaSet, the workload whose rollout it held up.
     part_of: Ref | None = None
+    expiry: Expiry | None = None
 
     @property
     def changes(self) -> bool:
@@ -72,6 +74,10 @@ class Execution:
     @property
     def changed(self) -> bool:
         return any(step.changes for step in self.steps)
+
+    @property
+    def expiries(self) -> list[Expiry]:
+        return [step.expiry for step in self.steps if step.expiry]
 
     def record(self, step: Step) -> None:
         self.steps.append(step)

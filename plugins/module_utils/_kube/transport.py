@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 
 from .._base.errors import Failure
 from .._base.memory import collector_paused
+from .._base.redaction import masked
 from .._base.text import shorten
 from .._base.tree import Json, to_json
 from .connection import Connection
@@ -30,6 +31,9 @@ class ApiError(Failure):
         self.code = code
         self.status = status
         self.detail = without_echo(str(status.get("message") or "no reason given"))
+        if "denied" in self.detail:
+            # A webhook or a policy may quote any field of the object.
+            self.detail = masked(self.detail)
         if code == 401:
             message = f"{server} rejected the credentials (401 Unauthorized). Renew them, or check the context."
         elif code == 403 and " cannot " in self.detail:

@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .._base.tree import Json, dig
-from .marks import OUR_MARK
+from .gpu_use import NVIDIA_RESOURCE
+from .marks import OUR_MARK, set_by_us
+from .objects import RUNTIME_CLASSES
 
 GROUP = "admissionregistration.k8s.io"
 POLICY_KIND, BINDING_KIND = "MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding"
@@ -19,7 +21,8 @@ _CLASS_IN_MUTATION = re.compile(r'runtimeClassName: ("(?:[^"\\]|\\.)*")')
 # The server copies a GPU request into the limits or refuses the pod, so the limits tell.
 _ASKS_FOR_GPU = (
     "has(c.resources) && has(c.resources.limits) && "
-    "c.resources.limits.exists(r, r.startsWith('nvidia.com/') && string(c.resources.limits[r]) != '0')"
+    f"c.resources.limits.exists(r, r.matches({json.dumps('^' + NVIDIA_RESOURCE.pattern)}) "
+    "&& string(c.resources.limits[r]) != '0')"
 )
 _CONDITIONS = {
     "has-no-class": "!has(object.spec.runtimeClassName)",
@@ -37,6 +40,10 @@ class Policy:
     excluded_namespaces: Sequence[str] = ()
     # Without its binding, a policy does nothing.
     bound: bool = True
+    # False for one that gives the class even while that does not exist, and so has every GPU pod refused.
+    yields_without_class: bool = True
+    # Whether someone else has changed its spec.
+    is_edited: bool = False
 
     def __str__(self) -> str:
         return f"{POLICY_KIND} {POLICY_NAME}"
@@ -52,6 +59,8 @@ def policy_spec(policy: Policy) -> Json:
     # A JSON string is a CEL string too.
     mutation = f"Object{{spec: Object.spec{{runtimeClassName: {json.dumps(policy.runtime_class)}}}}}"
     return {
+        # The class is its parameter, so that it is skipped while the class does not exist.
+        "paramKind": {"apiVersion": RUNTIME_CLASSES.api_version, "kind": RUNTIME_CLASSES.kind},
         "matchConstraints": {
             "matchPolicy": "Equivalent",
             "namespaceSelector": {"matchExpressions": [excluded]} if policy.excluded_namespaces else {},
@@ -67,8 +76,8 @@ def policy_spec(policy: Policy) -> Json:
     }
 
 
-def binding_spec() -> Json:
-    return {"policyName": POLICY_NAME}
+def binding_spec(policy: Policy) -> Json:
+    return {"policyName": POLICY_NAME, "paramRef": {"name": policy.runtime_class, "parameterNotFoundAction": "Allow"}}
 
 
 def manifest(api_version: str, kind: str, spec: Json) -> Json:
@@ -80,7 +89,7 @@ def manifest(api_version: str, kind: str, spec: Json) -> Json:
     }
 
 
-def policy_of(live: Json, bound: bool = True) -> Policy | None:
+def policy_of(live: Json, binding: Json | None = None) -> Policy | None:
     """Return None for one that someone has rewritten to do something else."""
     mutation = dig(live, "spec", "mutations", 0, "applyConfiguration", "expression", default="")
     match = _CLASS_IN_MUTATION.search(mutation)
@@ -88,4 +97,10 @@ def policy_of(live: Json, bound: bool = True) -> Policy | None:
         return None
     terms = dig(live, "spec", "matchConstraints", "namespaceSelector", "matchExpressions", default=[])
     excluding = (each for each in terms if (each["key"], each["operator"]) == (_NAMESPACE_LABEL, "NotIn"))
-    return Policy(match[1].strip('"'), [name for each in excluding for name in each["values"]], bound)
+    return Policy(
+        match[1].strip('"'),
+        [name for each in excluding for name in each["values"]],
+        bound=binding is not None,
+        yields_without_class=bool(dig(live, "spec", "paramKind") and dig(binding, "spec", "paramRef")),
+        is_edited=not all(set_by_us(each, ("spec",)) for each in (live, binding) if each),
+    )

@@ -8,10 +8,13 @@ from collections.abc import Collection
 from enum import Enum
 from functools import cached_property
 
+from .class_impact import ClassImpact
 from .gpu_use import Access
 from .host_facts import hook_is_read
+from .node import PLAIN_HANDLERS, Node
 from .owners import OPERATOR
-from .snapshot import PLAIN_HANDLERS, USUAL_CLASS, Node, PluginSettings, Pod, Snapshot, Workload
+from .reach import Reach
+from .snapshot import USUAL_CLASS, PluginSettings, Pod, Snapshot, Workload
 
 CDI_STRATEGIES = frozenset({"cdi-cri", "cdi-annotations"})
 _PLAIN_BINARIES = ("", *PLAIN_HANDLERS)
@@ -41,7 +44,7 @@ class DeliveryMap:
         self._snapshot = snapshot
         self._class_is_wanted = class_is_wanted or snapshot.policy_is_intended
         self._known: dict[tuple[str, Access], Delivery] = {}
-        self._anywhere: dict[tuple[str | None, Access], bool] = {}
+        self._missing: dict[tuple[str | None, Access], frozenset[str]] = {}
 
     def _plugins_for(self, node: Node) -> list[Workload]:
         """Return the plugins that run on a node, or else those that may come to."""
@@ -107,7 +110,7 @@ class DeliveryMap:
         operator = self._snapshot.operator
         if operator and operator.nri:
             return Delivery.NRI
-        if node.dra and not node.allocatable and access is not Access.VARIABLE:
+        if self._snapshot.uses_dra(node) and access is not Access.VARIABLE:
             return Delivery.DRA
         if access is Access.REQUEST and self._passes_by_cdi(node):
             return Delivery.CDI
@@ -128,7 +131,7 @@ class DeliveryMap:
 
     def class_helps(self, access: Access) -> bool:
         """Say whether such a pod needs the class on any GPU node."""
-        return self._misses_gpu_anywhere(None, access)
+        return bool(self._nodes_that_give_no_gpu(None, access))
 
     def why_class_is_needless(self, access: Access) -> str:
         return " or ".join(dict.fromkeys(self.on(node, access).value for node in self._nodes))
@@ -159,19 +162,32 @@ class DeliveryMap:
             return self.is_plain(runtime_class) and delivery in (Delivery.CLASS, Delivery.DEFAULT_HANDLER)
         return delivery is Delivery.CLASS
 
-    def _misses_gpu_anywhere(self, runtime_class: str | None, access: Access) -> bool:
+    def _nodes_that_give_no_gpu(self, runtime_class: str | None, access: Access) -> frozenset[str]:
         key = runtime_class, access
-        if key not in self._anywhere:
-            self._anywhere[key] = any(self.misses_gpu(runtime_class, node, access) for node in self._nodes)
-        return self._anywhere[key]
+        if key not in self._missing:
+            nodes = (node for node in self._nodes if self.misses_gpu(runtime_class, node, access))
+            self._missing[key] = frozenset(node.name for node in nodes)
+        return self._missing[key]
 
-    def pod_misses_gpu(self, pod: Pod) -> bool:
+    def _would_miss_gpu(self, workload: Workload, runtime_class: str | None, access: Access) -> bool:
+        """Judge a pod that has no GPU node yet by those that it may go to. Of a pool with no node, nothing is known."""
+        return not self._nodes_that_give_no_gpu(runtime_class, access).isdisjoint(self.reach.of(workload).gpu_nodes)
+
+    def pod_misses_gpu(self, workload: Workload, pod: Pod) -> bool:
         if node := self._snapshot.gpu_nodes.get(pod.node):
             return self.misses_gpu(pod.runtime_class, node, pod.access)
         # An exporter's DaemonSet may also run on nodes without a GPU.
         if pod.node and pod.access is not Access.REQUEST:
             return False
-        return self._misses_gpu_anywhere(pod.runtime_class, pod.access)
+        return self._would_miss_gpu(workload, pod.runtime_class, pod.access)
+
+    @cached_property
+    def reach(self) -> Reach:
+        return Reach(self._snapshot, self.gpu_class)
+
+    @cached_property
+    def impact(self) -> ClassImpact:
+        return ClassImpact(self._snapshot, self.reach, self.handler)
 
     def templates_have_class(self, workload: Workload) -> bool:
         return bool(workload.classes) and all(name and not self.is_plain(name) for name in workload.classes)
@@ -187,8 +203,8 @@ class DeliveryMap:
         if pods := [pod for pod in workload.pods if not pod.terminating]:
             if self._snapshot.policy_is_intended:
                 pods = [pod for pod in pods if (pod.runtime_class, pod.access) not in admitted]
-            return any(map(self.pod_misses_gpu, pods))
-        return any(self._misses_gpu_anywhere(*each) for each in workload.templates if each not in admitted)
+            return any(self.pod_misses_gpu(workload, pod) for pod in pods)
+        return any(self._would_miss_gpu(workload, *each) for each in workload.templates if each not in admitted)
 
     @cached_property
     def lacking_class(self) -> list[Workload]:
@@ -263,14 +279,23 @@ class DeliveryMap:
 
     @cached_property
     def _nodes_where_class_is_used(self) -> set[str] | None:
-        """Return the nodes that have pods which name the class or lack it. None stands for every node."""
+        """Return the nodes whose pods name the class, or that may get a pod which lacks it. None means every node."""
         snapshot = self._snapshot
         naming = [each for each in (*snapshot.plugins, *snapshot.workloads) if self.gpu_class in each.classes]
         users = [each for each in (*naming, *self.lacking_class) if not each.scaled_to_zero]
         if self._class_is_wanted or not all(each.nodes for each in users):
             return None
         admitted = (pod for each in snapshot.workloads for pod in each.pods if pod.runtime_class == self.gpu_class)
-        return {node for each in users for node in each.nodes} | {pod.node for pod in admitted}
+        nodes = {node for each in users for node in each.nodes} | {pod.node for pod in admitted}
+        coming = [*(each for each in self.lacking_class if not each.scaled_to_zero), *self._plugins_lacking_class]
+        return nodes.union(*{self.impact.of(each).nodes for each in coming})
+
+    @property
+    def _plugins_lacking_class(self) -> list[Workload]:
+        waiting = self._snapshot.nodes_offering_no_gpu
+        if not any(self.misses_gpu(None, node, Access.PLUGIN) for node in waiting):
+            return []
+        return [each for each in self._snapshot.plugins if each.owner != OPERATOR and not any(each.classes)]
 
     def needs_handler(self, node: Node) -> bool:
         deliveries = {self.on(node, Access.REQUEST), self.on(node, Access.PLUGIN)}

@@ -80,6 +80,7 @@ class RestorePlugin(NodeRemedy):
 @dataclass(frozen=True)
 class EnsurePolicy(Remedy):
     action = "ensure-policy"
+    is_harmless = True
     stage = Stage.WORKLOADS
     policy: Policy
 

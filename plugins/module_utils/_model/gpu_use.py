@@ -52,6 +52,8 @@ class GpuUse:
     reason: str = ""
     # False where the class could only do harm, or nothing at all.
     may_force: bool = True
+    # True where it requests a GPU of another vendor.
+    other_vendor: bool = False
 
     @property
     def nvidia(self) -> bool:
@@ -137,7 +139,7 @@ def use_of(spec: Json) -> GpuUse:
     if _sees_gpus_unasked(parts):
         return GpuUse(Access.VARIABLE)
     if other := next(filter(_OTHER_GPU_RESOURCE.match, requested), None):
-        return GpuUse(None, f"it requests {other}, which is not an NVIDIA GPU", may_force=False)
+        return GpuUse(None, f"it requests {other}, which is not an NVIDIA GPU", may_force=False, other_vendor=True)
     if spec.get("resourceClaims") or spec.get("draResources"):
         return GpuUse(None, "it claims its devices through DRA, which needs no RuntimeClass")
     return CPU_ONLY

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any, Literal, TypedDict, cast
+from typing import Any, Literal, TypedDict, cast, get_args
 
 from .._base.errors import Failure
+from .._base.tree import dig
 
 DriverStatus = Literal["ok", "missing", "mismatch", "no-gpu"]
 
@@ -185,7 +186,7 @@ _DEFAULTS = HostFacts(
     distribution_version=None,
     control_plane=False,
     gpus=[],
-    driver=Driver(kernel_version=None, library_version=None, status="ok", advice=""),
+    driver=Driver(kernel_version=None, library_version=None, status="missing", advice=""),
     fabric=Fabric(switches=0, manager_running=False),
     unlinked_devices=[],
     toolkit=Toolkit(
@@ -242,7 +243,9 @@ def _live_config(given: object) -> LiveConfig:
 
 
 def read_host_facts(given: object) -> HostFacts:
-    """The one gate for facts from outside. Keys that an earlier release did not have get their defaults."""
+    """The one gate for facts from outside. A missing detail gets its default, but no link is taken to work unseen."""
+    if dig(given, "driver", "status") not in get_args(DriverStatus):
+        raise Failure("its facts do not say whether the driver works. Give all that gpu_host_facts returns.")
     facts = cast(HostFacts, _completed(given, _DEFAULTS, "gpu_host"))
     containerd = facts["containerd"].copy()
     if containerd["live"] is not None:

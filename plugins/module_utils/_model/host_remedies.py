@@ -43,9 +43,8 @@ class StartFabricManager(HostRemedy):
 
 @dataclass(frozen=True)
 class RefreshDevices(HostRemedy):
-    """It disturbs no pod, so `repair` does it for a warning too."""
-
     action = "refresh-devices"
+    is_harmless = True
     stage = Stage.TOOLKIT
     phase = "devices"
     # The command that does this finding's part by hand.
@@ -56,6 +55,17 @@ class RefreshDevices(HostRemedy):
 
     def commands(self) -> Sequence[Command]:
         return [RepairRun(), Comment("Or by hand."), OnNode(self.by_hand)]
+
+
+@dataclass(frozen=True)
+class RemoveDeviceService(HostRemedy):
+    action = "remove-device-service"
+    stage = Stage.TOOLKIT
+    phase = "devices"
+    undoes = True
+
+    def describe(self) -> str:
+        return f"Remove the service that refreshes the CDI specs and the links in /dev/char from {self.where}"
 
 
 @dataclass(frozen=True)

@@ -88,6 +88,10 @@ class Placement:
 
 
 def placement_of(spec: Json) -> Placement:
+    if name := spec.get("nodeName"):
+        # No scheduler is asked, so no taint keeps it off.
+        only_there = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [name]}]}
+        return Placement(terms=[only_there], tolerations=[{"operator": "Exists"}])
     return Placement(spec.get("nodeSelector") or {}, dig(spec, *REQUIRED_TERMS) or (), spec.get("tolerations") or ())
 
 

@@ -6,9 +6,9 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from .commands import Command, Comment, Kubectl, RepairRun
+from .node import GPU_LABEL
 from .owners import ReleaseName
 from .remedies import NodeRemedy, Remedy, Risk, Stage
-from .snapshot import GPU_LABEL
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+import re
+import sys
 from collections import Counter
 from collections.abc import Iterable
 
 from .._base.tree import Json, dig
 from .gpu_use import NVIDIA_RESOURCE
 from .objects import condition_of, controller_of, labels_of
+
+# Hiding these would only garble a message.
+_ORDINARY_SETTING = re.compile(
+    r"(?i).{0,2}|true|false|all|none|void|auto|debug|info|warn|error|nvidia|cuda|containerd|runc"
+    r"|/(bin|dev|etc|host|proc|run|runtime|usr|var)/[\w./-]*"
+)
 
 
 def nvidia_counts(resources: Json) -> dict[str, int]:
@@ -64,3 +72,10 @@ def crashes(pod: Json) -> int:
     down = (status for status in container_statuses(pod) if not dig(status, "state", "running"))
     failed = (status for status in down if dig(status, "lastState", "terminated", "exitCode"))
     return max((status.get("restartCount", 0) for status in failed), default=0)
+
+
+def private_values(pod: Json) -> tuple[str, ...]:
+    """Return what a pod's variables hold, any of which may be a password."""
+    containers = [*pod["spec"]["containers"], *(pod["spec"].get("initContainers") or ())]
+    values = (variable.get("value", "") for container in containers for variable in container.get("env") or ())
+    return tuple(sys.intern(value) for value in values if not _ORDINARY_SETTING.fullmatch(value))

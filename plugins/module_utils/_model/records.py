@@ -33,6 +33,19 @@ class LeftRecord(TypedDict):
     fails_run: bool
 
 
+class Expiry(TypedDict):
+    """A change that its owner's next ordinary step undoes."""
+
+    # Completes "Repaired until ...".
+    until: str
+    # Completes "To make it last, ...".
+    edit: str
+
+
+def warning_of(expiry: Expiry) -> str:
+    return f"This change holds only until {expiry['until']}. To make it last, {expiry['edit']}."
+
+
 def work_record(remedy: Remedy, findings: Iterable[str], nodes: Sequence[str]) -> WorkRecord:
     return WorkRecord(
         action=remedy.action,

@@ -57,6 +57,8 @@ class Permission(Enum):
 
 class Remedy(ABC):
     action: ClassVar[str]
+    # True where it disturbs no pod, so that `repair` carries it out for a warning too.
+    is_harmless: ClassVar[bool] = False
 
     @property
     @abstractmethod
@@ -69,6 +71,11 @@ class Remedy(ABC):
     @property
     def permission(self) -> Permission | None:
         return None
+
+    @property
+    def permissions(self) -> Sequence[Permission]:
+        """Return all that it waits for, `permission` first."""
+        return [self.permission] if self.permission else []
 
     @property
     def undoes(self) -> bool:

@@ -7,20 +7,19 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from .._base.text import join_first
 from .admission import Policy
+from .dra import DraSetup
 from .gpu_use import Access
-from .host_facts import HostFacts, LiveConfig, is_nvidia_runtime
+from .host_facts import HostFacts
+from .node import USUAL_PATHS, Node, RuntimePaths
 from .owners import OPERATOR, Owner, ReleaseName
-from .placement import CORDON, Placement, Taint
+from .placement import Placement
+from .scope import Scope
 from .sharing import CONFIG_LABEL, ConfigChoice, PluginConfig
 from .sources import SourcePlace, Sources, places_of
-from .trouble import Trouble
+from .trouble import Step, Trouble
 
 USUAL_CLASS = "nvidia"
-PLAIN_HANDLERS = ("runc", "crun")
-GPU_LABEL = "nvidia.com/gpu.present"
-PLUGIN_OPT_OUT_LABEL = "nvidia.com/gpu.deploy.device-plugin"
 # After this long, a pending Helm command is taken to be dead.
 ABANDONED_AFTER_SECONDS = 900
 RKE2_CLASSES_CHART = ReleaseName("kube-system", "rke2-runtimeclasses")
@@ -30,100 +29,6 @@ Source = Literal[
     "hosts", "cluster", "nodes", "classes", "workloads", "plugins", "configs", "releases", "dra", "events", "logs"
 ]
 DAEMON_SET = "DaemonSet.apps"
-
-
-class RuntimePaths(NamedTuple):
-    socket: str
-    config: str
-
-
-USUAL_PATHS = RuntimePaths("/run/containerd/containerd.sock", "/etc/containerd/config.toml")
-
-
-@dataclass(frozen=True)
-class Node:
-    name: str
-    # None if the host was not read.
-    host: HostFacts | None = None
-    in_cluster: bool = False
-    # Whether a label, its capacity or the user says that it has an NVIDIA GPU.
-    marked: bool = False
-    # Whether a label says that its GPUs are not for the device plugin.
-    withheld: bool = False
-    # Whether NVIDIA's DRA driver offers its GPUs.
-    dra: bool = False
-    allocatable: int = 0
-    # The same by resource, with those of other names.
-    offers: Mapping[str, int] = field(default_factory=dict)
-    # The GPUs that the plugin has withdrawn while it offers others.
-    unhealthy: int = 0
-    labels: Mapping[str, str] = field(default_factory=dict)
-    taints: Sequence[Taint] = ()
-    # Whether it is down, and someone meant it to be.
-    off: bool = False
-    kubelet_version: tuple[int, ...] = ()
-    # Empty for another runtime.
-    containerd_version: tuple[int, ...] = ()
-    # Those of the kubelet's containerd, where the host or the distribution tells.
-    runtime_paths: RuntimePaths | None = None
-    # None where the kubelet reports none, as with containerd 1.x.
-    reported_handlers: Sequence[str] | None = None
-    # Those for which the kubelet has refused a pod.
-    unknown_handlers: frozenset[str] = frozenset()
-    # "k3s" or "rke2", which write containerd's config anew at each start; else empty.
-    rancher: str = ""
-    cri_o: bool = False
-    gpu_label: str | None = None
-    labelled_by_us: bool = False
-    # Why the collection has cordoned it, if it has.
-    cordoned_for: str | None = None
-    # Whether the collection has set its labels for sharing.
-    shared_by_us: bool = False
-    # Set while planning a setup that changes them: whether NVIDIA's runtime will be the default handler, and whether
-    # the plugin will pass GPUs by CDI.
-    becomes_nvidia_default: bool | None = None
-    becomes_cdi: bool | None = None
-
-    def __str__(self) -> str:
-        return f"Node {self.name}"
-
-    @property
-    def live(self) -> LiveConfig | None:
-        """Return what the kubelet's runtime has loaded. CRI-O answers over CRI too, but names no handlers there."""
-        if self.host and self.host["crio"]:
-            return self.host["crio"]["live"]
-        live = self.host["containerd"]["live"] if self.host else None
-        return live if live and live["handlers"] else None
-
-    @property
-    def hands_off(self) -> str:
-        return self.host["containerd"]["hands_off"] if self.host else ""
-
-    @property
-    def detects_runtimes(self) -> bool:
-        """Say whether k3s or RKE2 writes its containerd's config, so that only a restart or a template changes it."""
-        return bool(self.rancher and self.runtime_paths and "/k3s/" in self.runtime_paths.socket)
-
-    def why_it_keeps_off(self, placement: Placement) -> str:
-        """Return what keeps such a pod off it, in words that follow its name. Empty if nothing does."""
-        if unmet := placement.unmet_labels(self.name, self.labels):
-            return f"does not match {unmet}"
-        taints = placement.untolerated(self.taints)
-        if any(taint.key == CORDON for taint in taints):
-            return "is cordoned"
-        return f"has the taint {join_first(taints, 3)}, which the pod does not tolerate" if taints else ""
-
-    def has_handler(self, name: str) -> bool | None:
-        handlers = self.live["handlers"] if self.live else self.reported_handlers
-        if handlers is None:
-            return False if name in self.unknown_handlers else None
-        return name in handlers
-
-    def runs_nvidia(self, handler: str) -> bool | None:
-        """Say whether it has this handler and that is NVIDIA's runtime. A kubelet reports only the names."""
-        if self.live:
-            return handler in self.live["handlers"] and is_nvidia_runtime(self.live["handlers"][handler]["binary"])
-        return False if handler in PLAIN_HANDLERS else self.has_handler(handler)
 
 
 @dataclass(frozen=True)
@@ -147,6 +52,15 @@ class Pod:
     trouble: Trouble | None = None
     # Kept only while it has no node.
     placement: Placement | None = None
+    # Whether it claims its GPU through DRA.
+    claims: bool = False
+
+    @property
+    def has_started(self) -> bool:
+        """Say whether the node's runtime has run a container of it."""
+        return self.ready or (
+            self.trouble is not None and self.trouble.step in (Step.WAITING, Step.IDLE, Step.CRASHING)
+        )
 
     @property
     def fails(self) -> bool:
@@ -197,7 +111,7 @@ class PluginSettings:
 
 @dataclass(frozen=True)
 class Workload:
-    """A top owner of pods that use an NVIDIA GPU, name the GPU class, or belong to the GPU Operator."""
+    """A top owner of pods that use a GPU, name the GPU class, or belong to the GPU Operator."""
 
     name: WorkloadName
     templates: Sequence[Template]
@@ -206,7 +120,7 @@ class Workload:
     release: ReleaseName | None = None
     # Set for a device plugin.
     plugin: PluginSettings | None = None
-    # False where it only names the class.
+    # False where it only names the class, or its GPU comes through DRA or from another vendor.
     uses_gpu: bool = True
     # True where only the objects that it generates show the GPU.
     gpu_is_hidden: bool = False
@@ -226,8 +140,12 @@ class Workload:
     refusal: Trouble | None = None
     # The kind and name of each of its controllers that has fewer pods than it wants.
     short_of_pods: Sequence[tuple[str, str]] = ()
-    # Set for a device plugin.
-    placement: Placement | None = None
+    # One for each of its templates.
+    placements: Sequence[Placement] = ()
+    # How many ready pods a rollout stops before a new one is ready.
+    stopped_at_once: float = 0
+    # Whether the user named it, or its release.
+    is_named: bool = False
     # The NVIDIA resources that its templates request.
     resources: frozenset[str] = frozenset()
 
@@ -242,6 +160,11 @@ class Workload:
     @property
     def is_nvidias(self) -> bool:
         return self.plugin is not None or self.owner == OPERATOR
+
+    @property
+    def placement(self) -> Placement | None:
+        """Return that of a DaemonSet, which has only one."""
+        return next(iter(self.placements), None)
 
     @property
     def classes(self) -> list[str | None]:
@@ -279,6 +202,8 @@ class RuntimeClass:
     wanted_by: Sequence[ReleaseName] = ()
     created_by_us: bool = False
     changed_by_us: bool = False
+    # What its `scheduling` adds to each pod that names it.
+    placement: Placement = field(default_factory=Placement)
 
 
 @dataclass(frozen=True)
@@ -298,7 +223,7 @@ class Operator:
 
 @dataclass(frozen=True)
 class Focus:
-    """The one workload that the user asked about."""
+    """The workload that the user asked about, or the first of their release."""
 
     workload: WorkloadName
     # None where no GPU of the device plugin's is meant for it.
@@ -328,7 +253,11 @@ class Snapshot:
     releases: Mapping[ReleaseName, Release] = field(default_factory=dict)
     operator: Operator | None = None
     unseen: Sequence[Unseen] = ()
+    scope: Scope = field(default_factory=Scope)
     focus: Focus | None = None
+    dra: DraSetup = field(default_factory=DraSetup)
+    # By node, why the probe of this run failed.
+    failed_probes: Mapping[str, str] = field(default_factory=dict)
     # The collection's admission policy.
     policy: Policy | None = None
     # Set while planning a setup that relies on the policy, so that a restart is all that an older pod lacks.
@@ -368,6 +297,9 @@ class Snapshot:
     def workload_named(self, name: WorkloadName) -> Workload:
         return next(each for each in self.all_workloads if each.name == name)
 
+    def is_in_scope(self, workload: Workload) -> bool:
+        return workload.is_named if self.scope.named else self.scope.has_namespace(workload.name.namespace)
+
     def sources_of(self, workload: Workload) -> list[SourcePlace]:
         """Return where it is written: its own manifest, or else the release that renders it."""
         kind, namespace, name = workload.name
@@ -382,8 +314,7 @@ class Snapshot:
         if node is None or node.name in self.gpu_nodes:
             return True
         on_every_node = workload.name.kind == DAEMON_SET and not pod.requests
-        is_named = self.focus is not None and self.focus.workload == workload.name
-        return is_named or not (node.off or on_every_node)
+        return workload.is_named or not (node.off or on_every_node)
 
     def is_harmed(self, node: Node) -> bool:
         """Say whether a GPU node shows that something is wrong: it offers no GPU, or a pod on it fails."""
@@ -411,16 +342,36 @@ class Snapshot:
         presumed = [node for node in nodes if node.host is None and node.name in self.plugins_on]
         return {node.name: node for node in known or presumed}
 
+    def _is_meant_for_dra(self, node: Node) -> bool:
+        if self.dra.drivers:
+            return any(
+                not each.unmet_labels(node.name, node.labels_once_repaired) for each in self.dra.drivers.values()
+            )
+        return not self.plugins and (self.dra.has_device_class or self.dra.is_claimed)
+
+    @cached_property
+    def _idle_nodes(self) -> list[Node]:
+        return [node for node in self.gpu_nodes.values() if node.in_cluster and not (node.allocatable or node.dra)]
+
+    @cached_property
+    def nodes_awaiting_dra(self) -> set[str]:
+        """Return the GPU nodes that the DRA driver is to serve, and does not."""
+        return {node.name for node in self._idle_nodes if self._is_meant_for_dra(node)}
+
     @cached_property
     def nodes_offering_no_gpu(self) -> list[Node]:
-        return [node for node in self.gpu_nodes.values() if node.in_cluster and not (node.allocatable or node.dra)]
+        """Return the GPU nodes that the device plugin is to serve, and does not."""
+        return [node for node in self._idle_nodes if node.name not in self.nodes_awaiting_dra]
+
+    def uses_dra(self, node: Node) -> bool:
+        return (node.dra and not node.allocatable) or node.name in self.nodes_awaiting_dra
 
     @cached_property
     def plugin_is_barred_from(self) -> dict[str, str]:
         """Return the nodes where a device plugin would be a second allocator, each with the reason."""
         barred = {}
         for node in self.nodes:
-            if node.dra and not node.allocatable:
+            if self.uses_dra(node):
                 barred[node.name] = "it serves its GPUs through DRA"
             elif node.withheld:
                 barred[node.name] = "a label keeps the device plugin off it"

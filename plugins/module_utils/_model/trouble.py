@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from .._base.redaction import quotable
 from .._base.tree import Json, dig
 from .objects import condition_of, is_ready, is_terminating, seconds_since
-from .pods import container_statuses
+from .pods import container_statuses, private_values
 from .signs import Sign, recognise
 
 # Large images take long to pull. After this, a pod counts as stuck even if nothing says why.
@@ -49,6 +50,8 @@ class Trouble:
     # A line of a log, and the pod that printed it. Pods that fail alike share one.
     log: str = ""
     log_of: str = ""
+    # The values of the pod's variables, kept only so that no later quotation shows them.
+    private: Sequence[str] = field(default=(), repr=False, compare=False)
 
     @property
     def is_fault(self) -> bool:
@@ -59,7 +62,7 @@ class Trouble:
         sign, _ = recognise([text], of_nvidia)
         if self.sign and sign != self.sign:
             return self
-        return replace(self, words=quotable(_WRAPPING.sub("", text)), sign=sign)
+        return replace(self, words=quotable(_WRAPPING.sub("", text), private=self.private), sign=sign)
 
     def about(self, pod: str) -> str:
         where = f", in its container {self.container}" if self.container else ""
@@ -73,11 +76,11 @@ def _words(state: Json) -> str:
     return ": ".join(filter(None, (state.get("reason"), state.get("message"))))
 
 
-def _of_container(status: Json, of_nvidia: bool) -> Trouble | None:
+def _of_container(status: Json, of_nvidia: bool, private: Sequence[str]) -> Trouble | None:
     name, restarts = status["name"], status.get("restartCount", 0)
     waiting, ended = dig(status, "state", "waiting", default={}), dig(status, "state", "terminated")
     if waiting.get("reason") and waiting["reason"] not in _NOT_AN_ERROR:
-        return Trouble(Step.BLOCKED, name).told(_words(waiting), of_nvidia)
+        return Trouble(Step.BLOCKED, name, private=private).told(_words(waiting), of_nvidia)
     backs_off = waiting.get("reason") == "CrashLoopBackOff"
     between_crashes = not ended and restarts > 2 and not status.get("ready")
     if backs_off or between_crashes:
@@ -85,7 +88,7 @@ def _of_container(status: Json, of_nvidia: bool) -> Trouble | None:
     if not (backs_off or (ended and ended["exitCode"])):
         return None
     if ended and ended.get("reason") in _NEVER_RAN:
-        return Trouble(Step.BLOCKED, name).told(_words(ended), of_nvidia)
+        return Trouble(Step.BLOCKED, name, private=private).told(_words(ended), of_nvidia)
     # The message of a container that ran may be the end of its log, so it is judged but not shown.
     sign, _ = recognise([_words(ended or {})], of_nvidia)
     words = f"{ended.get('reason', 'Error')}, exit code {ended['exitCode']}" if ended else "CrashLoopBackOff"
@@ -111,9 +114,10 @@ def trouble_of(pod: Json, of_nvidia: bool = False) -> Trouble | None:
         return None
     if scheduled.get("status") == "False":
         return Trouble(Step.UNSCHEDULED, words=quotable(scheduled.get("message", "").partition(" preemption:")[0], 800))
+    private = private_values(pod)
     if status.get("phase") == "Failed" and status.get("reason", "").startswith(("UnexpectedAdmissionError", "OutOf")):
-        return Trouble(Step.REJECTED).told(_words(status))
+        return Trouble(Step.REJECTED, private=private).told(_words(status))
     for container in container_statuses(pod):
-        if trouble := _of_container(container, of_nvidia):
-            return trouble
-    return None if status.get("phase") == "Failed" else _under_way(pod)
+        if trouble := _of_container(container, of_nvidia, private):
+            return replace(trouble, private=private)
+    return None if status.get("phase") == "Failed" else replace(_under_way(pod), private=private)

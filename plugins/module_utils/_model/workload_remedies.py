@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .._base.text import join_first
-from .commands import Command, Comment, Kubectl, ModuleCall
+from .class_impact import Impact
+from .commands import Command, Comment, Kubectl, ModuleCall, RepairRun
 from .owners import Owner, ReleaseName
 from .remedies import Permission, Remedy, Risk, Stage
 from .snapshot import USUAL_CLASS, WorkloadName
@@ -26,6 +27,10 @@ class ClassChange:
     waits_for: Permission | None = None
     # The tool that would undo the change.
     overrules: Owner | None = None
+    # Unknown, and so empty, where the user named the object.
+    impact: Impact = field(default=Impact(), compare=False)
+    # The places in the user's files that the same run edits, so that the change lasts.
+    sources: Sequence[SourcePlace] = field(default=(), compare=False)
 
     def describe(self, subject: object) -> str:
         if self.present:
@@ -44,8 +49,11 @@ class ClassChange:
 
 @dataclass(frozen=True)
 class PodClassRemedy(Remedy):
-    risk = Risk.RESTARTS_PODS
     change: ClassChange
+
+    @property
+    def risk(self) -> Risk:
+        return Risk.INTERRUPTS_SERVICE if self.change.impact.stops_service else Risk.RESTARTS_PODS
 
     @property
     def stage(self) -> Stage:
@@ -53,7 +61,12 @@ class PodClassRemedy(Remedy):
 
     @property
     def permission(self) -> Permission | None:
-        return self.change.waits_for
+        return next(iter(self.permissions), None)
+
+    @property
+    def permissions(self) -> Sequence[Permission]:
+        downtime = Permission.UNBLOCK_ROLLOUT if self.change.impact.stops_service else None
+        return [each for each in (self.change.waits_for, downtime) if each]
 
     @property
     def undoes(self) -> bool:
@@ -81,8 +94,11 @@ class UpgradeRelease(PodClassRemedy):
         return self.change.describe(self.release)
 
     def commands(self) -> Sequence[Command]:
+        if self.change.impact.spared and not self.change.overrules:
+            # The module would change every GPU workload of the release.
+            return [RepairRun()]
         names = {"release_name": self.release.name, "release_namespace": self.release.namespace}
-        options = {**names, **self.change.options(), "fallback": "patch"}
+        options = {**names, **self.change.options(), "fallback": "patch", "prefer": "patch"}
         return self._or_advice(self.release, ModuleCall("helm_release_runtime", options))
 
 

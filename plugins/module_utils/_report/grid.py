@@ -7,7 +7,7 @@ from typing import TypedDict
 from .._judge.catalogue import LINK_OF, LINKS
 from .._judge.diagnosis import Diagnosis
 from .._judge.finding import ERROR, Finding
-from .._model.snapshot import Node
+from .._model.node import Node
 
 # The worst first. "blocked" is an error that another one explains.
 STATES = ("broken", "blocked", "warning", "unknown", "ok", "no-gpu")

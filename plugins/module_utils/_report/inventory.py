@@ -12,7 +12,8 @@ from .._judge.focus import nodes_of
 from .._model.delivery import Delivery
 from .._model.goal import ADMISSION
 from .._model.gpu_use import Access
-from .._model.snapshot import Focus, Node
+from .._model.node import Node
+from .._model.snapshot import Focus
 
 _DRIVER_LABEL = "nvidia.com/cuda.driver-version.full"
 COLUMNS = ("Node", "GPUs", "Driver", "Delivery", "Offers", "Held by")

@@ -50,6 +50,9 @@ def verdict(report: Report) -> str:
         return f"Broken: {counted(errors, 'root cause')}{warnings}."
     if not report.diagnosis.healthy:
         return f"Unknown: no fault was found, but not everything could be read{warnings}."
+    if report.expiries:
+        more = f", and {len(report.expiries) - 1} more" if report.expiries[1:] else ""
+        return one_line(f"Repaired until {report.expiries[0]['until']}{more}{warnings}.")
     if any(finding.id in _POD_WAITS for finding in report.diagnosis.findings):
         return f"The chain works, and a GPU pod waits for its turn{warnings}."
     if not report.diagnosis.snapshot.gpu_nodes:
@@ -57,10 +60,16 @@ def verdict(report: Report) -> str:
     return f"Healthy{', as far as was seen' if report.diagnosis.snapshot.unseen else ''}{warnings}."
 
 
-def about_the_workload(report: Report) -> str:
-    answer = report.workload
+def lasting_edits(report: Report) -> list[str]:
+    return [one_line(f"Before {each['until']}: {each['edit']}.") for each in report.expiries or ()]
+
+
+def about_the_scope(report: Report) -> str:
+    answer, namespaces = report.workload, join_first(report.diagnosis.snapshot.scope.namespaces)
     if answer is None:
-        return ""
+        return namespaces and one_line(
+            f"This is only about the GPU workloads in {namespaces}, and the links that they need."
+        )
     link = answer["broken_link"]
     first = f"The first link that fails: {TITLES[link]}." if link else "No link on that way was seen to fail."
     return f"{answer['name']}: {answer['asks']} {answer['way']} {first}"
@@ -89,11 +98,11 @@ def next_step(report: Report) -> list[str]:
             shell.repair(),
         ]
     if roots:
-        first, permission = roots[0], roots[0].remedy.permission
-        if permission and not all(isinstance(each, Comment) for each in first.remedy.commands()):
+        first, permissions = roots[0], roots[0].remedy.permissions
+        if permissions and not all(isinstance(each, Comment) for each in first.remedy.commands()):
             return [
-                f"Next: allow the repair of {first.id}. {permission.warning}",
-                *shell.guarded(shell.repair([permission])),
+                f"Next: allow the repair of {first.id}. {' '.join(each.warning for each in permissions)}",
+                *shell.guarded(shell.repair(permissions)),
             ]
         if isinstance(first.remedy, HostRemedy) and not diagnosis.snapshot.gpu_hosts:
             return ["Next: list the GPU hosts in the inventory group gpu_nodes, and repair this.", shell.repair()]

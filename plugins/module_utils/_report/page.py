@@ -7,7 +7,7 @@ from html import escape
 
 from .._base.text import counted, join_first
 from .inventory import COLUMNS, cells
-from .outline import TITLES, Problem, about_the_workload, blind_spots, next_step, problems, verdict
+from .outline import TITLES, Problem, about_the_scope, blind_spots, lasting_edits, next_step, problems, verdict
 from .report import Report
 
 _MOST_OPEN_CASES = 5
@@ -94,8 +94,11 @@ def _problem(number: int, problem: Problem) -> str:
 
 
 def page(report: Report, origin: str) -> str:
-    parts = [_HEAD, f'<h1>{verdict(report)}</h1><p class="aside">{escape(origin)}</p>\n']
-    parts += [f"<p>{escape(about_the_workload(report))}</p>\n"] if report.workload else []
+    parts = [_HEAD, f'<h1>{escape(verdict(report))}</h1><p class="aside">{escape(origin)}</p>\n']
+    if scope := about_the_scope(report):
+        parts.append(f"<p>{escape(scope)}</p>\n")
+    if edits := lasting_edits(report):
+        parts += ["<h2>To make it last</h2><ul>", *(f"<li>{escape(edit)}</li>\n" for edit in edits), "</ul>"]
     parts += [_grid(report)] if report.grid else []
     if found := problems(report):
         parts += ["<h2>Root causes</h2>\n", *(_problem(number, each) for number, each in enumerate(found, 1))]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from .._judge.diagnosis import Diagnosis
 from .._judge.finding import Finding
 from .._judge.plan import Plan, plan_repair
 from .._model.goal import Consent, HostGoal, Limits
+from .._model.records import Expiry
 from .grid import GridRow, grid
 from .inventory import NodeInventory, WorkloadAnswer, answer, inventory
 from .shell import Shell
@@ -23,6 +25,8 @@ FORMAT = 1
 class Report:
     diagnosis: Diagnosis
     shell: Shell
+    # The changes of this run that will not last. None for a run that only reads.
+    expiries: Sequence[Expiry] | None = None
 
     @cached_property
     def grid(self) -> list[GridRow]:
@@ -72,6 +76,7 @@ class Report:
         answer = {"workload": self.workload} if self.workload else {}
         return {
             **answer,
+            **({} if self.expiries is None else {"repaired_until": list(self.expiries)}),
             "healthy": self.diagnosis.healthy,
             "findings": findings,
             "grid": self.grid,

@@ -13,6 +13,7 @@ from .._base.tree import Json
 from .._judge.finding import Finding
 from .._model.commands import Command, Comment, Kubectl, ModuleCall, OnNode, RepairRun
 from .._model.remedies import Advice, Permission
+from .._model.scope import Scope
 from .._model.snapshot import USUAL_CLASS
 
 # Ansible reads an argument as a template, so any other name from the cluster is left out of a command.
@@ -41,11 +42,24 @@ class Shell:
     has_secrets: bool = False
     # True where only a playbook reaches the cluster, with a kubeconfig that it borrows from a host.
     borrows_kubeconfig: bool = False
+    scope: Scope = field(default_factory=Scope)
 
     def playbook(self, name: str, *variables: str) -> str:
-        if self.runtime_class != USUAL_CLASS:
-            variables += (f"gpu_runtime_class={self.runtime_class}",)
-        structured = {"gpu_cluster": self.connection, "gpu_workloads_extra_kinds": self.extra_kinds}
+        # With a host of its own, a context only lends its credentials.
+        own = () if "host" in self.connection else ("kubeconfig", "context")
+        texts = {
+            "gpu_runtime_class": "" if self.runtime_class == USUAL_CLASS else self.runtime_class,
+            **{f"gpu_{key}": self.connection.get(key) for key in own},
+            "gpu_workload": str(self.scope.named or ""),
+            "gpu_namespaces": ",".join(self.scope.namespaces),
+        }
+        plain = {name: text for name, text in texts.items() if text and _PLAIN.fullmatch(text.replace(",", ""))}
+        variables += tuple(f"{name}={text}" for name, text in plain.items())
+        structured = {
+            **{name: text for name, text in texts.items() if name not in plain},
+            "gpu_cluster": {key: value for key, value in self.connection.items() if key not in own},
+            "gpu_workloads_extra_kinds": self.extra_kinds,
+        }
         if given := {key: value for key, value in structured.items() if value}:
             variables += (json.dumps(given),)
         extra = (word for variable in variables for word in ("-e", variable))
@@ -91,15 +105,15 @@ class Shell:
         return self.playbook("repair", *variables, *(f"{each.variable}=true" for each in permissions))
 
     def fix(self, finding: Finding) -> str:
-        remedy, permission = finding.remedy, finding.remedy.permission
+        remedy, permissions = finding.remedy, finding.remedy.permissions
         commands = list(remedy.commands())
         if isinstance(remedy, Advice):
             repair = self.repair()
         else:
-            repair = self.repair([permission] if permission else [], finding.id)
+            repair = self.repair(permissions, finding.id)
             pasteable = not all(isinstance(each, Comment) for each in commands)
             if pasteable and self.borrows_kubeconfig:
                 commands = [RepairRun()]
-            if pasteable and permission:
-                commands.insert(0, Comment(permission.warning))
+            if pasteable:
+                commands[:0] = [Comment(each.warning) for each in permissions]
         return "\n".join(one_line(line) for command in commands for line in self._lines(command, repair))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from .._base.text import join_first, one_line
 from .inventory import COLUMNS, cells
-from .outline import TITLES, Problem, about_the_workload, blind_spots, next_step, problems, verdict
+from .outline import TITLES, Problem, about_the_scope, blind_spots, lasting_edits, next_step, problems, verdict
 from .report import Report
 
 _WIDTH = 106
@@ -63,8 +63,10 @@ def _problem(number: int, problem: Problem, with_fixes: bool) -> Iterator[str]:
 
 def overview(report: Report, with_fixes: bool = True) -> list[str]:
     lines = [verdict(report)]
-    if report.workload:
-        lines += ["", *wrapped(about_the_workload(report), first="")]
+    if edits := lasting_edits(report):
+        lines += ["", "To make it last:", *(line for edit in edits for line in wrapped(edit, " - "))]
+    if scope := about_the_scope(report):
+        lines += ["", *wrapped(scope, first="")]
     if report.grid:
         lines += ["", *_grid(report)]
     if report.inventory and not report.diagnosis.errors:

@@ -135,7 +135,7 @@ def _announce_downtime(run: Execution, rollouts: Sequence[Rollout], waiting: Wai
     spare: bool | None = None
     for rollout in rollouts:
         serving = [pod for pod in _progress(run.client, rollout, fresh=False).old if is_ready(pod)]
-        if serving and rollout.stops_before_starting:
+        if 0 < len(serving) <= rollout.stopped_at_once:
             run.warnings.append(f"Downtime: {rollout.ref} stops its pods before it starts new ones.")
         elif rollout.kind.name != "DaemonSet" and any(requests_nvidia(pod["spec"]) for pod in serving):
             if spare is None:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from .._base.tree import Json, dig
@@ -11,6 +12,18 @@ from .._model.gpu_use import Slot, requests_nvidia, use_of
 from .._model.kinds import FIELD, KSERVE, LLMKUBE, Kind
 from .._model.objects import Ref, controller_of, is_ready, is_terminating, labels_of, selector_text
 from .._model.pods import waits_for_gpu
+
+_STRATEGY_KEYS = ("strategy", "updateStrategy", "upgradeStrategy", "rolloutStrategy")
+# A new pod of these takes the place of an old one, which has to go first.
+_REPLACED_IN_PLACE = ("StatefulSet", "DaemonSet", "Notebook", "LeaderWorkerSet")
+
+
+def _count(amount: object, replicas: int, rounded: Callable[[float], int]) -> int:
+    """Read a number of pods, or a percentage of the replicas."""
+    found = re.fullmatch(r"(\d+)(%?)", str(amount))
+    if found is None:
+        return 1
+    return rounded(int(found[1]) * replicas / 100) if found[2] else int(found[1])
 
 
 @dataclass(frozen=True)
@@ -77,10 +90,25 @@ class Rollout:
         return "" if self.selector else "its pods cannot be told by their labels"
 
     @property
-    def stops_before_starting(self) -> bool:
+    def stopped_at_once(self) -> float:
+        """Return how many ready pods may be stopped before a new one is ready. Infinite means all of them."""
         spec = self.live["spec"]
-        one_at_a_time = self.kind.name in ("StatefulSet", "Notebook") and spec.get("replicas", 1) == 1
-        return one_at_a_time or self.kind.group == LLMKUBE or dig(spec, "strategy", "type") == "Recreate"
+        strategy: Json = next(filter(None, (spec.get(key) for key in _STRATEGY_KEYS)), {})
+        if self.why_pods_stay:
+            return 0
+        if self.kind.group == LLMKUBE or dig(strategy, "type") == "Recreate":
+            return math.inf
+        rolling = (
+            dig(strategy, "rollingUpdate") or dig(strategy, "canary") or dig(strategy, "rollingUpdateConfiguration")
+        )
+        replicas = dig(self.live, "status", "desiredNumberScheduled") or dig(spec, "replicas", default=1)
+        if self.kind.name in _REPLACED_IN_PLACE:
+            return _count(dig(rolling, "maxUnavailable", default=1), replicas, math.ceil)
+        # Its controller keeps all but this many available, so it stops the last only if that is every one.
+        unavailable = _count(dig(rolling, "maxUnavailable", default=0), replicas, math.floor)
+        if dig(rolling, "maxSurge") in (0, "0%"):
+            unavailable = max(unavailable, 1)
+        return math.inf if unavailable and unavailable >= replicas else 0
 
     def _owns(self, pod: Json) -> bool:
         if self.kind.name == "RayService":

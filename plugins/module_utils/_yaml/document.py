@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import copy
+import functools
 import itertools
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._base.errors import Uneditable
 from .._base.lines import Splice, all_spliced, difference, line_end, newline_of, next_line, spliced
+from .._base.memory import packed, unpacked
 from .._base.tree import MISSING, KeyPath, dig, nested, same_but_for_empties, show_path, with_value
 from .splice import Splicer
 from .syntax import YamlNode, parse
@@ -41,26 +43,78 @@ def _with_values(tree: Any, changes: Mapping[KeyPath, str | None]) -> Any:
     return result
 
 
+class _Parsed(NamedTuple):
+    text: str
+    root: YamlNode | None
+    data: Any
+    top_line: int
+
+
+def _parsed(text: str, root: YamlNode | None = None) -> _Parsed:
+    if root is None:
+        found = parse(text)
+        if found[1:]:
+            line = text.count("\n", 0, found[1].start) + found[1].root.line
+            raise Uneditable(line, "a second document begins here, where values may have only one")
+        root = found[0].root if found else None
+    return _Parsed(text, root, root.data if root else None, root.line if root else 1)
+
+
+_parsed_again = functools.lru_cache(maxsize=1)(_parsed)
+
+
+class _Packed:
+    """The same in a hundredth of the memory. Each part is unpacked or parsed again when it is asked for."""
+
+    __slots__ = ("_data", "_text", "top_line")
+
+    def __init__(self, parsed: _Parsed) -> None:
+        self._text, self._data, self.top_line = packed(parsed.text), packed(parsed.data), parsed.top_line
+
+    @property
+    def text(self) -> str:
+        text: str = unpacked(self._text)
+        return text
+
+    @property
+    def data(self) -> Any:
+        return unpacked(self._data)
+
+    @property
+    def root(self) -> YamlNode | None:
+        return _parsed_again(self.text).root
+
+
 class Document:
     """One YAML document. Lines are counted from first_line, its place in a larger text."""
+
+    __slots__ = ("_content", "_first_line", "_newline")
 
     def __init__(self, text: str, first_line: int = 1, newline: str = "", root: YamlNode | None = None) -> None:
         """Give `root` if the text has been parsed already."""
         self._first_line = first_line
         self._newline = newline or newline_of(text)
         try:
-            self._root, self.data = (root, root.data) if root else self._read(text)
+            self._content: _Parsed | _Packed = _parsed(text, root)
         except Uneditable as error:
             raise type(error)(error.line + first_line - 1, error.reason) from None
-        self.text = text
 
-    @staticmethod
-    def _read(text: str) -> tuple[YamlNode | None, Any]:
-        parsed = parse(text)
-        if parsed[1:]:
-            line = text.count("\n", 0, parsed[1].start) + parsed[1].root.line
-            raise Uneditable(line, "a second document begins here, where values may have only one")
-        return (parsed[0].root, parsed[0].root.data) if parsed else (None, None)
+    @property
+    def text(self) -> str:
+        return self._content.text
+
+    @property
+    def data(self) -> Any:
+        return self._content.data
+
+    @property
+    def _root(self) -> YamlNode | None:
+        return self._content.root
+
+    def pack(self) -> None:
+        """Trade speed for memory, until it is next edited."""
+        if isinstance(self._content, _Parsed):
+            self._content = _Packed(self._content)
 
     def _nearest(self, path: KeyPath) -> tuple[YamlNode | None, bool]:
         """Return the last node on a path, and whether it is the path's end."""
@@ -72,8 +126,8 @@ class Document:
         return node, True
 
     def line_of(self, path: KeyPath = ()) -> int:
-        node = self._nearest(path)[0]
-        return self._first_line + (node.line - 1 if node else 0)
+        node = self._nearest(path)[0] if path else None
+        return self._first_line + (node.line if node else self._content.top_line) - 1
 
     def _texts(self, splices: Iterable[Splice]) -> Iterable[str]:
         return (spliced(self.text, *splice) for splice in splices)
@@ -81,9 +135,9 @@ class Document:
     def _adopt(self, path: KeyPath, texts: Iterable[str], is_right: Callable[[Any], bool]) -> None:
         for text in texts:
             try:
-                root, data = self._read(text)
-                if is_right(data):
-                    self.text, self._root, self.data = text, root, data
+                edited = _parsed(text)
+                if is_right(edited.data):
+                    self._content = edited
                     return
             except Uneditable:
                 continue
@@ -195,7 +249,7 @@ class Document:
             self._adopt(
                 path,
                 [text],
-                lambda data: with_value(data, path, "") == rest and self._read(dig(data, *path))[1] == inner.data,
+                lambda data: with_value(data, path, "") == rest and _parsed(dig(data, *path)).data == inner.data,
             )
 
 

@@ -174,7 +174,7 @@ class Editor:
         self._plan.expected = Expectation(handlers, request.default or restored, request.cdi or None)
         plan = self._finish()
         if self._is_overlay and plan.writes and config.release < (2, 0):
-            plan.warnings.append(k0s.BLOCKS_UPGRADE)
+            plan.expiries.append(k0s.BLOCKS_UPGRADE)
         return plan
 
     def _still_needed(self, entry: Entry) -> bool:

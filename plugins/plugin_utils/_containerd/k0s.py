@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from ...module_utils._base.errors import Failure
 from ...module_utils._base.tree import Json, dig, merged, nested
+from ...module_utils._model.records import Expiry
 from .._toml import TomlFile
 from .config import V2, V3
 from .journal import Entry
 
-BLOCKS_UPGRADE = (
-    "k0s 1.36 does not start with a drop-in in the format that this k0s needs. Run `repair` on each GPU host right "
-    "after you upgrade it to 1.36, or run `remove` before."
+BLOCKS_UPGRADE = Expiry(
+    until="the upgrade to k0s 1.36",
+    edit="run `repair` right after that upgrade, since k0s 1.36 does not start with the drop-in that this k0s needs",
 )
 
 

@@ -6,13 +6,15 @@ from ...module_utils._base.errors import Failure
 from ...module_utils._base.text import join_first
 from ...module_utils._host.os.packages import EXTENSIONS
 from ...module_utils._host.runtimes.survey import Survey
+from ...module_utils._model.records import Expiry
 from . import detect
 from .edit import Editor
 from .request import Plan, Request
 
-_KUBESPRAY = (
-    "Kubespray owns this config and will overwrite the change. To make it last, add the handler to "
-    "containerd_additional_runtimes in its inventory, and set containerd_default_runtime or enable_cdi if you use them."
+_KUBESPRAY = Expiry(
+    until="Kubespray next writes containerd's config",
+    edit="add the handler to containerd_additional_runtimes in its inventory, and set containerd_default_runtime or "
+    "enable_cdi if you use them",
 )
 
 
@@ -91,6 +93,6 @@ def make_plan(request: Request, host: Survey, check_mode: bool) -> Plan:
     if plan.restart:
         _check_restart(host)
     if host["kubespray"] and plan.writes and request.present:
-        plan.warnings.append(_KUBESPRAY)
+        plan.expiries.append(_KUBESPRAY)
     _add_orphans(plan, request, host)
     return plan

@@ -10,6 +10,7 @@ from ...module_utils._base.tree import Json
 from ...module_utils._host.os.files import digest
 from ...module_utils._host.runtimes.survey import Survey
 from ...module_utils._host.transaction import Change
+from ...module_utils._model.records import Expiry, warning_of
 from .._file_action import Host
 from .._native import native
 from .planner import make_plan
@@ -24,6 +25,7 @@ class Reconciled:
     result: Json
     warnings: Sequence[str] = ()
     preconditions: Sequence[str] = ()
+    expiries: Sequence[Expiry] = ()
 
 
 def reconcile(host: Host, options: Json, check_mode: bool) -> Reconciled:
@@ -51,4 +53,5 @@ def reconcile(host: Host, options: Json, check_mode: bool) -> Reconciled:
         change = Change(read, plan.writes, plan.restart, plan.expected, plan.required_files)
         result.update(host.ask(options=host_options, change=asdict(change)))
     notes = result.pop("notes", ())
-    return Reconciled(result, [*plan.warnings, *notes], plan.preconditions)
+    warnings = [*plan.warnings, *map(warning_of, plan.expiries), *notes]
+    return Reconciled(result, warnings, plan.preconditions, plan.expiries)

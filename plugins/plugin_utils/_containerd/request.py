@@ -12,6 +12,7 @@ from ...module_utils._base.tree import Json
 from ...module_utils._host.kubelet.distributions import DETECTED_HANDLERS
 from ...module_utils._host.runtimes.live import Expectation
 from ...module_utils._model.host_facts import OPERATOR_TOOLKIT
+from ...module_utils._model.records import Expiry
 
 _HANDLER = {
     "name": {"type": "str", "required": True},
@@ -98,6 +99,7 @@ class Plan:
     programs: list[str] = field(default_factory=list)
     required_files: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    expiries: list[Expiry] = field(default_factory=list)
     # What would stop a real run, unless an earlier task sees to it.
     preconditions: list[str] = field(default_factory=list)
     # Why CRI would not load from the planned files, if it would not.

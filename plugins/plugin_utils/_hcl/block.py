@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 
 from ...module_utils._base.errors import Uneditable
@@ -20,12 +21,19 @@ def _ends_in_heredoc(node: HclNode) -> bool:
     return any(each.kind == "heredoc_template" and each.end == node.end for each in node.walk())
 
 
+def _root_of(text: str) -> HclNode:
+    (root,) = parse(text)
+    return root
+
+
+_parsed_again = functools.lru_cache(maxsize=1)(_root_of)
+
+
 class Block:
     def __init__(self, text: str, first_line: int, newline: str) -> None:
         self._first_line, self.newline = first_line, newline
         self.text = text
-        (self.root,) = parse(text)
-        self._formatted = aligned(text) == text
+        self._root: HclNode | None = _root_of(text)
         for parent in self.root.walk():
             if parent.kind not in ("block", "object"):
                 continue
@@ -35,13 +43,26 @@ class Block:
                     raise Uneditable(self.line_of(entry), f"the key {entry.children[0].text[:60]} appears twice")
                 names.add(entry.name if entry.kind != "block" else None)
 
+    @property
+    def root(self) -> HclNode:
+        return self._root or _parsed_again(self.text)
+
+    @functools.cached_property
+    def _formatted(self) -> bool:
+        """Say whether it was as `tofu fmt` leaves it. The first edit asks, before it changes the text."""
+        return aligned(self.text) == self.text
+
+    def pack(self) -> None:
+        """Trade speed for memory, until it is next edited."""
+        self._root = None
+
     def line_of(self, node: HclNode) -> int:
         return self._first_line + self.text.count("\n", 0, node.start)
 
     def _adopt(self, text: str, near: HclNode) -> None:
         try:
             text = aligned(text) if self._formatted else text
-            (self.root,) = parse(text)
+            self._root = _root_of(text)
         except (Uneditable, ValueError):
             raise Uneditable(self.line_of(near), "this is written in a way that cannot be changed safely") from None
         self.text = text

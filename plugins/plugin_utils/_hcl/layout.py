@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterator
 
-from ...module_utils._base.lines import line_start, spliced
+from ...module_utils._base.lines import Splice, all_spliced, line_start
 from .syntax import HclNode, parse
 
 _ATOMS = ("string_lit", "quoted_template", "heredoc_template")
@@ -43,12 +43,13 @@ def _comment(line: list[HclNode]) -> int:
 
 
 def _lined_up(text: str, cell: Callable[[list[HclNode]], int]) -> str:
-    for in_chain, lines in itertools.groupby(reversed(_lines(text)), key=lambda line: bool(cell(line))):
+    splices = []
+    for in_chain, lines in itertools.groupby(_lines(text), key=lambda line: bool(cell(line))):
         gaps = [(line[cell(line) - 1].end, line[cell(line)].start) for line in lines] if in_chain else []
         widths = [start - line_start(text, start) for start, _ in gaps]
-        for (start, end), width in zip(gaps, widths, strict=True):
-            text = spliced(text, start, end, " " * (max(widths) - width + 1))
-    return text
+        widest = max(widths, default=0)
+        splices += [Splice(*gap, " " * (widest - width + 1)) for gap, width in zip(gaps, widths, strict=True)]
+    return all_spliced(text, splices)
 
 
 def aligned(text: str) -> str:

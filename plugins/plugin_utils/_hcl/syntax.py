@@ -30,7 +30,7 @@ class Expression:
     source: str
 
 
-@dataclass
+@dataclass(slots=True)
 class HclNode:
     kind: str
     start: int
@@ -45,7 +45,8 @@ class HclNode:
     @property
     def items(self) -> list[HclNode]:
         """Return the entries of a block, an object or a tuple, or the arguments of a call."""
-        inside = [child for child in self.children if self.opening.end <= child.start < self.end - 1]
+        opening = self.opening
+        inside = [child for child in self.children if opening.end <= child.start < self.end - 1]
         return [child for child in inside if child.kind not in (",", "comment")]
 
     @property
@@ -101,14 +102,23 @@ def _first_error(node: tree_sitter.Node) -> int:
     return node.start_point[0] + 1
 
 
+def _children(node: tree_sitter.Node) -> Iterator[tree_sitter.Node]:
+    """`node.children` would keep every node that was visited in memory."""
+    cursor = node.walk()
+    has_more = cursor.goto_first_child()
+    while has_more and cursor.node:
+        yield cursor.node
+        has_more = cursor.goto_next_sibling()
+
+
 def _converted(node: tree_sitter.Node, source: str, depth: int) -> HclNode:
     if depth > DEEPEST_NESTING:
         raise Uneditable(node.start_point[0] + 1, f"this is nested past the limit of {DEEPEST_NESTING} levels")
     while node.type in _WRAPPERS and node.child_count == 1:
-        node = node.children[0]
+        node = next(_children(node))
     children = []
-    for child in node.children:
-        for each in child.children if child.type in _GROUPS else [child]:
+    for child in _children(node):
+        for each in _children(child) if child.type in _GROUPS else [child]:
             children.append(_converted(each, source, depth + 1))
     return HclNode(node.type, node.start_byte, node.end_byte, source, children)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 
 from ...module_utils._base.errors import Failure
@@ -12,20 +11,12 @@ from ...module_utils._model.records import WorkRecord, went_wrong
 from ...module_utils._model.remedies import Risk
 from ...module_utils._report.progress import outcome_lines, plan_lines, why_repair_failed
 from .console import show
-from .phase_arguments import phase_arguments, report_paths, require_hosts
+from .phase_arguments import phase_arguments, require_hosts
+from .reports import report_paths, write_reports
 from .source_phases import SourceFolder
 from .state import host_records, host_states, host_wishes, registered
+from .variable_check import check_variables
 from .variables import Variables
-
-
-def _write_report(path: str, text: str) -> None:
-    try:
-        with open(
-            os.path.expanduser(path), "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)
-        ) as file:
-            file.write(text)
-    except OSError as error:
-        raise Failure(f"The report could not be written to {path}: {error.strerror}.") from None
 
 
 def _awaits_reboot(record: WorkRecord) -> bool:
@@ -53,7 +44,17 @@ class ClusterPhases:
     def _ask(self, phase: str, **more: object) -> Json:
         borrowed = bool(self._earlier("_gpu_borrowed").get("content"))
         arguments = phase_arguments(self._variables, self._states, self._wishes, phase)
+        if phase != "plan" and self._goal != "diagnose":
+            # The pod that the user named may be gone by now, so the plan names its owner.
+            arguments["workload"] = self._earlier("_gpu_repair_plan").get("workload")
         return self._ask_cluster({**arguments, "phase": phase, "borrowed": borrowed, **more})
+
+    def _ask_first(self, phase: str, **more: object) -> Json:
+        """Ask, and head the run with the cluster that answered or refused."""
+        result = self._ask(phase, **more)
+        if result.get("headline"):
+            show([result["headline"]])
+        return result
 
     def _in_order(self, in_cluster: list[WorkRecord]) -> list[WorkRecord]:
         if self._goal == "remove":
@@ -75,7 +76,7 @@ class ClusterPhases:
     def plan(self) -> Json:
         self._require_access()
         places = self._sources.places()
-        result = self._ask("plan_upgrade" if self._goal == "upgrade" else "plan", sources=places)
+        result = self._ask_first("plan_upgrade" if self._goal == "upgrade" else "plan", sources=places)
         if result.get("failed"):
             raise Failure(result["msg"])
         return {**result, "hosts": list(self._states), "sources": places}
@@ -96,7 +97,9 @@ class ClusterPhases:
         state = self._states[self._task_vars["inventory_hostname"]]
         if not (state["facts"] and state.get("drains")):
             return {"changed": False}
-        return self._ask(phase, node=state["facts"]["node_name"], boot_id=state.get("boot_id"))
+        # The role gpu_driver meets the cluster only here.
+        ask = self._ask_first if (self._goal, phase) == ("driver", "drain") else self._ask
+        return ask(phase, node=state["facts"]["node_name"], boot_id=state.get("boot_id"))
 
     def drain(self) -> Json:
         return self._for_this_host("drain")
@@ -162,7 +165,7 @@ class ClusterPhases:
         plan, records = self._earlier("_gpu_repair_plan"), self._records()
         if self._goal == "diagnose":
             self._require_access()
-            result = self._ask("close", sources=self._sources.places())
+            result = self._ask_first("close", sources=self._sources.places())
         elif self._check_mode or not (
             "records" in self._earlier("_gpu_repair_applied")
             or any(each["status"] in ("done", "planned") for each in records)
@@ -176,20 +179,30 @@ class ClusterPhases:
                 "left": plan["left"],
             }
         else:
-            result = self._ask("close", records=records, sources=self._sources.places())
+            on_hosts = (each for state in self._states.values() for each in state.get("expiries", ()))
+            result = self._ask(
+                "close",
+                records=records,
+                sources=self._sources.places(),
+                failed_probes=self._earlier("gpu_verify_result").get("failed_probes", {}),
+                expiries=[*on_hosts, *self._earlier("_gpu_repair_applied").get("expiries", ())],
+            )
         if result.get("failed"):
             return result
-        for name, path in report_paths(self._variables).items():
-            result["changed"] = True
-            if not self._check_mode:
-                _write_report(path, result["reports"][name])
-        return result
+        paths = report_paths(self._variables)
+        if not self._check_mode:
+            write_reports(paths, result["reports"])
+        return {**result, "changed": result["changed"] or bool(paths)}
 
     def _edited_files(self) -> list[str]:
         results = (
             self._earlier(name).get("results", []) for name in ("gpu_workloads_local_files", "gpu_workloads_host_files")
         )
         return [each["path"] for group in results for each in group if each.get("changed")]
+
+    def check_sources(self) -> Json:
+        check_variables(self._variables, "sources")
+        return {"changed": False}
 
     def report_sources(self) -> Json:
         result = self._earlier("gpu_sources_result")
@@ -220,9 +233,9 @@ class ClusterPhases:
                 "",
                 *outcome_lines(records, left, probes.get("summary", []), self._edited_files()),
             ]
+            problem = probes.get("problem", "")
             if self._goal == "repair":
-                problem = why_repair_failed(records, left, diagnosis["unseen"])
-            problem = problem or probes.get("problem", "")
+                problem = problem or why_repair_failed(records, left, diagnosis["unseen"])
             if failed := self._variables.get("_gpu_return"):
                 back = f"The delivery is {failed['return_to']} again{', and: ' + problem if problem else '.'}"
                 problem = f"The delivery {failed['tried']} failed its proof. {failed['problem']} {back}"
@@ -230,4 +243,9 @@ class ClusterPhases:
         if problem:
             raise Failure(problem)
         waiting = [name for name, state in self._states.items() if any(map(_awaits_reboot, state["records"].values()))]
-        return {"changed": False, "summary": lines, "reboot_required": waiting}
+        return {
+            "changed": False,
+            "summary": lines,
+            "reboot_required": waiting,
+            "repaired_until": diagnosis.get("repaired_until", []),
+        }

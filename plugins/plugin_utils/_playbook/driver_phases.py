@@ -10,7 +10,7 @@ from ...module_utils._base.errors import Failure
 from ...module_utils._host.nvidia.driver_system import FABRIC_MANAGER, PERSISTENCE_DAEMON, DriverSystem
 from ...module_utils._host.nvidia.toolkit import Repository
 from ...module_utils._model.architectures import OPEN
-from ...module_utils._model.host_remedies import RebootHost, StartFabricManager
+from ...module_utils._model.host_remedies import RebootHost, RemoveDeviceService, StartFabricManager
 from ...module_utils._model.records import WorkRecord, work_record
 from ...module_utils._model.remedies import Risk
 from .._driver.plan import DriverPlan, DriverRequest, plan_driver, plan_fabric_manager, why_it_would_not_load
@@ -182,8 +182,9 @@ class DriverPhases:
 
     def devices(self, record: WorkRecord, check_mode: bool) -> None:
         self._records["devices"] = record
+        work = "remove_devices" if record["action"] == RemoveDeviceService.action else "devices"
         try:
-            answer = self._host.run("gpuops.runtime._driver_host", {"work": "devices"}, check_mode)
+            answer = self._host.run("gpuops.runtime._driver_host", {"work": work}, check_mode)
         except Failure as error:
             record["status"], record["reason"] = "refused" if check_mode else "failed", str(error)
             record["changes"] = []

@@ -83,7 +83,11 @@ class HostPhases:
             # The cluster's phase decides whether the run can do without this host.
             self._host.state["problem"] = str(error)
         facts = self._host.state["facts"]
-        if facts and facts["control_plane"] and not names_a_cluster(self._variables.get("gpu_cluster", {})):
+        if (
+            facts
+            and facts["control_plane"]
+            and not names_a_cluster({**self._variables.get("gpu_cluster", {}), **self._variables.connection})
+        ):
             self._host.result["lends_as"] = self._host.name
 
     def _work(self, phase: str) -> HostWork | None:
@@ -161,6 +165,10 @@ class HostPhases:
         if outcome.preconditions and options["restart"] and not (work["undoes"] or toolkit_comes):
             raise Failure(outcome.preconditions[0])
         self._host.state["notes"] += [f"{self._host.name}: {warning}" for warning in outcome.warnings]
+        if not check_mode:
+            self._host.state["expiries"] = [
+                {**each, "until": f"{each['until']} on {self._host.name}"} for each in outcome.expiries
+            ]
         record["risk"] = (Risk.RESTARTS_RUNTIME if result["restarted"] else Risk.NONE).value
         given = self._variables.of("gpu_containerd")
         if result["restarted"] and not check_mode and given["wait"]:

@@ -10,17 +10,11 @@ from ...module_utils._entry.plugin_options import INSTALLATION_OPTIONS, PROBE_OP
 from ...module_utils._model.records import went_wrong
 from ...module_utils._model.remedies import Permission, Stage
 from .arguments import playbook_arguments
+from .reports import report_paths
 from .state import HostState, HostWishes
 from .variables import Variables
 
 _CLUSTER_ROLES = {Stage.WORKLOADS: "gpu_workloads", Stage.PLUGIN: "gpu_device_plugin", Stage.CLASS: "gpu_runtimeclass"}
-
-
-def report_paths(variables: Variables) -> dict[str, str]:
-    if variables.goal in ("remove", "verify", "driver"):
-        return {}
-    diagnose = variables.of("gpu_diagnose")
-    return {name: diagnose[f"{name}_path"] for name in ("json", "html") if diagnose[f"{name}_path"]}
 
 
 def require_hosts(variables: Variables, states: dict[str, HostState]) -> None:
@@ -33,7 +27,7 @@ def require_hosts(variables: Variables, states: dict[str, HostState]) -> None:
             raise Failure(
                 f"gpu_hosts ({pattern}) matches no host. Correct it, or put the GPU hosts in the group gpu_nodes."
             )
-        if variables.goal not in ("diagnose", "repair"):
+        if variables.goal not in ("diagnose", "repair") and not variables.scope:
             raise Failure(
                 "The inventory has no host in the group gpu_nodes. Put the GPU hosts there, or name their group with "
                 "-e gpu_hosts=GROUP. To work on the cluster alone, set gpu_cluster_only=true."
@@ -146,6 +140,8 @@ def phase_arguments(
         for name, state in states.items()
     }
     arguments: Json = {
+        **variables.connection,
+        **variables.scope,
         "goal": goal,
         "hosts": hosts,
         "runtime_class": variables.runtime_class,
@@ -155,7 +151,6 @@ def phase_arguments(
     }
     if goal == "diagnose":
         arguments["cluster"] = diagnose["read_cluster"]
-        arguments["workload"] = diagnose["workload"] or None
     else:
         verify = variables.of("gpu_verify")
         arguments["probe"] = {key: verify[key] for key in PROBE_OPTIONS}

@@ -7,12 +7,12 @@ from typing import NotRequired, TypedDict
 from ...module_utils._base.tree import Json
 from ...module_utils._entry.phase_options import HostGoalOptions
 from ...module_utils._model.host_facts import HostFacts
-from ...module_utils._model.records import WorkRecord
+from ...module_utils._model.records import Expiry, WorkRecord
 from .._native import native
 
 _ORDER = {
     "": (["driver"], ["toolkit"], ["reboot", "runtime", "devices"]),
-    "remove": (["runtime"], ["toolkit"]),
+    "remove": (["runtime", "devices"], ["toolkit"]),
     "upgrade": (["drain", "driver", "toolkit", "reboot", "devices", "resume"],),
 }
 
@@ -31,6 +31,7 @@ class HostState(TypedDict):
     drains: NotRequired[bool]
     is_unfinished: NotRequired[bool]
     boot_id: NotRequired[str]
+    expiries: NotRequired[list[Expiry]]
 
 
 class HostWishes(TypedDict):

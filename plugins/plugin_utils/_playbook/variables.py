@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,22 +17,29 @@ from ...module_utils._entry.workload_options import ExtraKind
 from ...module_utils._model.snapshot import USUAL_CLASS
 from .._native import native
 
-_ROLES = Path(__file__).resolve().parents[3] / "roles"
+_FOLDER = Path(__file__).resolve().parents[3] / "roles"
+ROLES = sorted(path.name for path in _FOLDER.iterdir())
+
+
+@functools.cache
+def role_options(role: str) -> dict[str, Json]:
+    text = (_FOLDER / role / "meta/argument_specs.yml").read_text()
+    options: dict[str, Json] = yaml_load(text)["argument_specs"]["main"]["options"]
+    return options
 
 
 class Variables:
     def __init__(self, task_vars: Json, template: Callable[[Any], Any]) -> None:
-        self._task_vars, self._template = task_vars, template
+        self.raw, self._template = task_vars, template
         self._by_role: dict[str, Json] = {}
 
     def get(self, name: str, default: Any = None) -> Any:
-        return native(self._template(self._task_vars[name])) if name in self._task_vars else default
+        return native(self._template(self.raw[name])) if name in self.raw else default
 
     def of(self, role: str) -> Json:
         """Return all of a role's variables, with their defaults, under their names without the role's."""
         if role not in self._by_role:
-            text = (_ROLES / role / "meta/argument_specs.yml").read_text()
-            spec = yaml_load(text)["argument_specs"]["main"]["options"]
+            spec = role_options(role)
             given = {name: value for name in spec if (value := self.get(name)) is not None}
             checked = ArgumentSpecValidator(spec).validate(given)
             if checked.error_messages:
@@ -39,6 +47,27 @@ class Variables:
             values = checked.validated_parameters.items()
             self._by_role[role] = {name.removeprefix(f"{role}_"): value for name, value in values}
         return self._by_role[role]
+
+    @property
+    def connection(self) -> Json:
+        """Return the connection options that have variables of their own. They outrank gpu_cluster."""
+        shared = self.of("gpu_repair")
+        given = {key: shared[f"gpu_{key}"] for key in ("context", "kubeconfig") if shared[f"gpu_{key}"]}
+        if given and "host" in self.get("gpu_cluster", {}):
+            raise Failure(
+                f"gpu_{next(iter(given))} would not choose the server, since gpu_cluster has a host. Keep one."
+            )
+        return given
+
+    @property
+    def scope(self) -> Json:
+        """Return the options that keep a run to some workloads."""
+        shared = self.of("gpu_repair")
+        if self.goal not in ("diagnose", "repair", "verify", "remove"):
+            return {}
+        own = self.of("gpu_diagnose")["workload"] if self.goal == "diagnose" else None
+        given = {"workload": own or shared["gpu_workload"], "scope_namespaces": shared["gpu_namespaces"]}
+        return {key: value for key, value in given.items() if value}
 
     @property
     def goal(self) -> GoalName:

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from ...module_utils._base.errors import Failure, Uneditable
 from ...module_utils._base.lines import BOM
+from ...module_utils._base.memory import packed, unpacked
 from ...module_utils._yaml.document import Document
 from .._sources.formats import plain_documents
 from .._sources.manifests import objects_in
@@ -20,6 +21,9 @@ from .._sources.terraform_workloads import WORKLOAD_TYPES
 from .folder import YAML, Folder, beside
 
 Parsed = TypeVar("Parsed")
+MOST_DOCUMENTS = 200_000
+# A parsed text takes up to a hundred times its size. The files past this many characters are kept packed.
+_MOST_UNPACKED = 1_500_000
 
 
 @dataclass(frozen=True)
@@ -36,17 +40,19 @@ class Files:
         self.errors: dict[str, Uneditable] = {}
         self.documents: dict[str, list[Place]] = {}
         self._terraform: dict[str, Terraform | None] = {}
-        self._texts: dict[str, str] = {}
+        self._texts: dict[str, bytes] = {}
+        self._parsed_characters = 0
 
     def text(self, name: str) -> str:
         """Return a file as it is on disk, without a byte order mark. One that cannot be read is empty."""
         if name not in self._texts:
             try:
-                self._texts[name] = self.folder.read(name)
+                self._texts[name] = packed(self.folder.read(name))
             except Failure as error:
                 reason = str(error).replace(self.folder.path_of(name), "it").rstrip(".")
-                self._texts[name], self.errors[name] = "", Uneditable(1, reason)
-        return self._texts[name].removeprefix(BOM)
+                self._texts[name], self.errors[name] = packed(""), Uneditable(1, reason)
+        text: str = unpacked(self._texts[name])
+        return text.removeprefix(BOM)
 
     @property
     def unread(self) -> list[Unread]:
@@ -55,6 +61,7 @@ class Files:
     def _parsed(self, name: str, parse: Callable[[str], Parsed]) -> Parsed | None:
         try:
             text = self.text(name)
+            self._parsed_characters += len(text)
             return None if name in self.errors else parse(text)
         except Uneditable as error:
             self.errors[name] = error
@@ -75,6 +82,9 @@ class Files:
         if name not in self.documents and name in self.folder and not self.is_template(name):
             documents = self._parsed(name, plain_documents)
             self.documents[name] = [Place(each, file=name) for each in documents or ()]
+            if self._parsed_characters > _MOST_UNPACKED:
+                for document in documents or ():
+                    document.pack()
         return self.documents.get(name, [])
 
     def top(self, name: str) -> Place | None:
@@ -94,7 +104,9 @@ class Files:
     def terraform(self, name: str) -> Terraform | None:
         if name not in self._terraform:
             parse = functools.partial(Terraform, read=self.values_beside(name), other_types=WORKLOAD_TYPES)
-            self._terraform[name] = self._parsed(name, parse)
+            terraform = self._terraform[name] = self._parsed(name, parse)
+            if terraform and self._parsed_characters > _MOST_UNPACKED:
+                terraform.pack()
         return self._terraform[name]
 
     @functools.cached_property
@@ -115,6 +127,12 @@ class Files:
 
     @functools.cached_property
     def objects(self) -> list[Place]:
+        texts = map(self.quiet_text, self.yaml_names)
+        if sum(max(text.count("\n---") + 1, text.count("apiVersion")) for text in texts) > MOST_DOCUMENTS:
+            raise Failure(
+                f"{self.folder.root} has more than the limit of {MOST_DOCUMENTS:,} YAML documents and objects. "
+                "Name a folder within it."
+            )
         return list(objects_in(place for name in self.yaml_names for place in self.places(name)))
 
     def _edited(self) -> Iterator[tuple[str, str]]:
@@ -137,6 +155,6 @@ class Files:
         for name, text in sorted(self._edited()):
             if text != self.text(name):
                 self._require_as_intended(name, text)
-                old = self._texts[name]
+                old = unpacked(self._texts[name])
                 changes[name] = old, BOM + text if old.startswith(BOM) else text
         return changes

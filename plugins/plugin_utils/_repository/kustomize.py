@@ -23,7 +23,7 @@ DEEPEST_OVERLAY = 50
 _GENERATORS = {"configMapGenerator": "ConfigMap", "secretGenerator": "Secret"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Resource:
     place: Place
     # Those that it has had, the present one first.

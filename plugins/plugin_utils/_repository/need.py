@@ -28,6 +28,9 @@ class Need:
     # What stays open: each reason, with its hint.
     doubts: list[tuple[str, str]] = field(default_factory=list)
 
+    # True where NVIDIA_VISIBLE_DEVICES is all that shows a GPU.
+    only_by_variable: bool = False
+
     def include(self, other: Need, below: KeyPath = ()) -> None:
         self.paths.update({(*below, *path): value for path, value in other.paths.items()})
         self.source = self.source or other.source

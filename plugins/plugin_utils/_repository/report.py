@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ...module_utils._base.text import counted, one_line
 from ...module_utils._report.terminal import wrapped
-from .record import differing_lines, lines_of
+from .._sources.record import differing_lines, lines_of
 from .run import Outcome
 
 _HIDDEN = "[...]"

@@ -10,11 +10,11 @@ from ...module_utils._base.errors import Failure
 from ...module_utils._base.memory import collector_paused
 from ...module_utils._base.tree import Json, show_path
 from ...module_utils._host.os.store import locked, replace_files
-from . import record
+from .._sources import record
+from .._sources.record import FileRecord, Hunk
 from .files import Unread
 from .folder import Folder
 from .planner import Edit, Plan, plan_folder
-from .record import FileRecord, Hunk
 from .request import Request
 from .target import Undecided
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from ...module_utils._base.errors import Uneditable
+from ...module_utils._base.errors import Failure, Uneditable
 from ...module_utils._model.kinds import Kind
 from .._sources.manifests import lookup_among
 from .._sources.release import Layer
@@ -17,6 +18,8 @@ from .readers.charts import inflated_charts, unreferenced_charts
 from .readers.scripts import script_targets
 from .readers.workloads import workload_targets
 from .target import Target
+
+MOST_TARGETS = 50_000
 
 
 def _deployed(files: Files, kustomize: Kustomize, sources: Sequence[argo.Source]) -> Iterator[Build]:
@@ -54,23 +57,31 @@ def layers_of(target: Target) -> list[Layer]:
         return []
 
 
-def survey(files: Files, table: Sequence[Kind]) -> list[Target]:
+def _up_to_the_limit(files: Files, *groups: Iterable[Target]) -> list[Target]:
+    targets = list(itertools.islice(itertools.chain(*groups), MOST_TARGETS + 1))
+    if len(targets) > MOST_TARGETS:
+        raise Failure(
+            f"{files.folder.root} has more than the limit of {MOST_TARGETS:,} releases and GPU workloads. "
+            "Name a folder within it."
+        )
+    return targets
+
+
+def survey(files: Files, table: Sequence[Kind], names: Collection[str]) -> list[Target]:
     sources = list(argo.sources_in(files))
     builds = _builds(files, Kustomize(files), sources)
-    everything, lookup = flux.Scope(builds), lookup_among(place.data for place in files.objects)
-    releases = [
-        *(target for build in builds for target in flux.flux_targets(files, build, everything)),
-        *(target for build in builds for target in inflated_charts(files, build)),
-        *filter(None, (argo.argo_target(files, source) for source in sources)),
-        *others.helmfile_targets(files),
-        *others.helm_chart_targets(files),
-        *others.fleet_targets(files),
-        *others.terraform_targets(files, table),
-        *script_targets(files),
-    ]
+    everything, lookup = flux.Scope(builds), lookup_among(files.objects)
+    releases = _up_to_the_limit(
+        files,
+        (target for build in builds for target in flux.flux_targets(files, build, everything)),
+        (target for build in builds for target in inflated_charts(files, build)),
+        filter(None, (argo.argo_target(files, source) for source in sources)),
+        others.helmfile_targets(files),
+        others.helm_chart_targets(files),
+        others.fleet_targets(files),
+        others.terraform_targets(files, table),
+        script_targets(files),
+    )
     used_files = {layer.place.file for target in releases for layer in layers_of(target) if layer.place}
-    return [
-        *releases,
-        *unreferenced_charts(files, releases, used_files),
-        *(target for build in builds for target in workload_targets(build, table, lookup)),
-    ]
+    charts, workloads = unreferenced_charts(files, releases, used_files), workload_targets(builds, table, lookup, names)
+    return _up_to_the_limit(files, releases, charts, workloads)

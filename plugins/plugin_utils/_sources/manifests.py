@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from ...module_utils._base.tree import Json, dig
 from ...module_utils._model.gpu_use import REQUESTS_GPU, Lookup, Slot, no_lookup, requests_renamed_gpu, slots_of
-from ...module_utils._model.kinds import Kind, kind_of
+from ...module_utils._model.kinds import KSERVE, LLMKUBE, Kind, kind_of
 from ...module_utils._model.objects import group_of
 from ...module_utils._yaml.document import Document
 from .place import Place
@@ -35,15 +35,19 @@ def objects_in(places: Iterable[Place]) -> Iterator[Place]:
                 yield each
 
 
-def lookup_among(objects: Iterable[Json]) -> Lookup:
-    by_kind: dict[tuple[str, str], dict[str, Json]] = {}
-    for item in objects:
-        named = by_kind.setdefault((group_of(item["apiVersion"]), item["kind"]), {})
-        named.setdefault(str(dig(item, "metadata", "name")), item)
+def lookup_among(objects: Iterable[Place]) -> Lookup:
+    """Only the kinds of LLMKube and KServe are ever asked for."""
+    by_kind: dict[tuple[str, str], dict[str, Place]] = {}
+    for place in objects:
+        group, kind = group_of(place.text("apiVersion")), place.text("kind")
+        if group in (LLMKUBE, KSERVE):
+            by_kind.setdefault((group, kind), {}).setdefault(place.text("metadata", "name"), place)
 
     def lookup(group: str, kind: str, name: str | None, _namespace: str | None) -> Json | None:
         found = by_kind.get((group, kind), {})
-        return found.get(str(name)) if name else {"items": list(found.values())}
+        if name:
+            return found[str(name)].data if str(name) in found else None
+        return {"items": [each.data for each in found.values()]}
 
     return lookup
 
@@ -66,7 +70,7 @@ def editable_kind(item: Json, table: Sequence[Kind]) -> Kind | None:
 
 def workloads(documents: Sequence[Document], table: Sequence[Kind]) -> Iterator[Workload]:
     objects = list(objects_in(map(Place, documents)))
-    lookup = lookup_among(each.data for each in objects)
+    lookup = lookup_among(objects)
     for place in objects:
         if kind := editable_kind(place.data, table):
             name = place.text("metadata", "name") or place.text("metadata", "generateName")

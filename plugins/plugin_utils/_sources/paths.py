@@ -1,4 +1,4 @@
-"""Where a release in a file takes its class: from the task, its chart, the table, or a guess."""
+"""Where a release in a file takes its class: from the task, its chart or the table."""
 
 from __future__ import annotations
 
@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils._base.errors import Failure
-from ...module_utils._base.tree import Json, KeyPath, dig, without
+from ...module_utils._base.text import join_first
+from ...module_utils._base.tree import Json, KeyPath, dig, show_path, without
 from ...module_utils._helm.candidates import candidate_groups, class_keys
 from ...module_utils._helm.chart import Chart, ChartSource, read_chart
 from ...module_utils._helm.cli import Helm, helm_program
-from ...module_utils._helm.gpu_signs import asks_for_gpu
 from ...module_utils._helm.known_charts import KNOWN_CHARTS, known_chart
 from ...module_utils._helm.manifest import Manifest, Place, changes
 from ...module_utils._helm.release_objects import class_place
 from ...module_utils._helm.values_search import Draft, Search
 from ...module_utils._model.gpu_use import Slot
-from ...module_utils._model.kinds import FIELD, kind_of
+from ...module_utils._model.kinds import kind_of
 from ...module_utils._model.owners import ReleaseName
 from ...module_utils._workloads.plan import Intent
 from .._hcl.syntax import Expression
@@ -33,9 +33,9 @@ PROBE = "gpuops-probe"
 @dataclass(frozen=True)
 class Found:
     paths: list[KeyPath]
-    # "option", "chart", "table", "file" or "guess".
+    # "option", "chart", "table" or "file". Empty where nothing tells.
     source: str
-    # Why there are no paths, or why they had to be guessed.
+    # Why there are no paths.
     reason: str = ""
 
 
@@ -82,13 +82,6 @@ def _rendered(source: ChartSource, version: str, values: Json, request: Request)
             return list(search.at_paths(draft, request.paths).paths)
         places = [place for place, slot in rendered_slots(draft.manifest).items() if slot.use.nvidia]
         return list(search.for_pods(draft, dict.fromkeys(places, PROBE), candidate_groups(chart, values)).paths)
-
-
-def _guess(values: Json) -> list[KeyPath]:
-    existing = [path for path in class_keys(values) if isinstance(dig(values, *path), str | None | Expression)]
-    beside_gpu = [path for path in existing if asks_for_gpu(dig(values, *path[:-1]))]
-    deepest = [path for path in beside_gpu if len(path) == max(map(len, beside_gpu))]
-    return deepest or (existing if len(existing) == 1 else [(FIELD,)])
 
 
 def fetchable(source: ChartSource | None) -> ChartSource | None:
@@ -165,4 +158,11 @@ def find_paths(release: Release, request: Request, folder: str | None) -> Found:
         return Found(
             known.at_version(version).paths_for(values), "table", "none of its groups of pods requests an NVIDIA GPU"
         )
-    return Found(_guess(values), "guess", reason)
+    if own := [path for path in class_keys(values) if dig(values, *path) == request.intent.runtime_class]:
+        # Its author has set a key, and nothing here says that it is the wrong one.
+        return Found(own, "file")
+    keys = join_first(map(show_path, class_keys(values)))
+    has = f" The file has {keys}." if keys else ""
+    return Found(
+        [], "", f"the key that takes the class is not known, because {reason}.{has} Give chart_ref or values_paths"
+    )

@@ -10,6 +10,8 @@ from ...module_utils._yaml.document import Document
 
 
 class Place:
+    __slots__ = ("_document", "base", "file", "outer")
+
     def __init__(self, document: Document, base: KeyPath = (), file: str = "", outer: Place | None = None) -> None:
         """`outer` is the string that holds the document, where it is YAML within YAML."""
         self._document, self.base, self.file, self.outer = document, base, file, outer

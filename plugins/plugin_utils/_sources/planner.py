@@ -16,6 +16,7 @@ from ...module_utils._helm.known_charts import KNOWN_CHARTS, known_chart
 from ...module_utils._model.kinds import FIELD
 from ...module_utils._workloads.plan import wanted_classes
 from ...module_utils._yaml.document import Document
+from .doubts import COMMENTED_OUT, has_class_in_comment, only_by_variable
 from .formats import Source, recognise
 from .manifests import Workload, workloads
 from .paths import chart_name, find_paths, has_local_chart
@@ -66,6 +67,12 @@ class _Planner:
         if found is None or (doubtful and found.source != "chart"):
             self._report(name, release.line, {}, "its values show no NVIDIA GPU; name it in releases to edit it anyway")
             return
+        if not found.source:
+            if named:
+                raise Failure(f"For {name}, {found.reason}, since a chart ignores a wrong key in silence.")
+            self.edit.warnings.append(f"{name} was skipped: {found.reason}.")
+            self._report(name, release.line, {}, found.reason)
+            return
         self.paths, values = found.paths, release.values
         before, reason = {}, "" if found.paths else found.reason
         for path in found.paths:
@@ -82,14 +89,12 @@ class _Planner:
         release.require_only(before, values)
         self._report(name, release.line, before, reason, paths_from=found.source)
         self.edit.warnings += release.warnings
-        if found.source == "guess":
-            self.edit.warnings.append(
-                f"{join_first(map(show_path, found.paths))} is a guess, because {found.reason}. "
-                "A chart ignores a wrong path silently: give chart_ref or values_paths."
-            )
 
     def workload(self, workload: Workload, named: bool) -> None:
         wanted, reason = wanted_classes(workload.slots, self._intent, named)
+        is_leftover = only_by_variable(workload.slots) and not any(slot.runtime_class for slot in workload.slots)
+        if is_leftover and self._intent.present and not named and has_class_in_comment(workload.place.document.text):
+            wanted, reason = {}, f"{COMMENTED_OUT}; name it in releases to edit it anyway"
         self.paths = [(*path, FIELD) for path in wanted]
         before = {(*slot.path, FIELD): slot.runtime_class for slot in workload.slots if slot.path in wanted}
         for path, value in wanted.items():

@@ -33,6 +33,7 @@ OPTIONS = {
     "extra_kinds": EXTRA_KINDS_OPTION,
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "force": {"type": "bool", "default": False},
+    "ignore_foreign": {"type": "bool", "default": False},
     "backup": {"type": "bool", "default": False},
 }
 REQUIRED_BY = {"chart_repo_url": "chart_ref"}
@@ -46,6 +47,7 @@ class Options(IntentOptions, ChartOptions):
     chart_version: str | None
     binary_path: str | None
     extra_kinds: list[ExtraKind]
+    ignore_foreign: bool
     backup: bool
 
 

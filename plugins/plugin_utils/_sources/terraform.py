@@ -152,22 +152,29 @@ class Terraform:
         self.others: list[tuple[str, str, Block]] = []
         self._parts: list[str | Block] = []
         position, newline = 0, newline_of(text)
-        for node in parse(text):
-            labels = labels_of(node) if node.kind == "block" else []
+        # Each block is parsed again by itself, so the tree of the whole file is not kept.
+        for labels, first, end in [
+            (labels_of(each), each.start, each.end) for each in parse(text) if each.kind == "block"
+        ]:
             if (
                 len(labels) == 3
                 and labels[0] == "resource"
                 and (labels[1] == "helm_release" or labels[1] in other_types)
             ):
-                start = max(position, line_start(text, node.start))
-                block = Block(text[start : node.end], text.count("\n", 0, start) + 1, newline)
+                start = max(position, line_start(text, first))
+                block = Block(text[start:end], text.count("\n", 0, start) + 1, newline)
                 self._parts += [text[position:start], block]
                 if labels[1] == "helm_release":
                     self.releases.append(_Resource(block, read).release(labels[2]))
                 else:
                     self.others.append((labels[1], labels[2], block))
-                position = node.end
+                position = end
         self._parts.append(text[position:])
+
+    def pack(self) -> None:
+        for part in self._parts:
+            if isinstance(part, Block):
+                part.pack()
 
     @property
     def text(self) -> str:

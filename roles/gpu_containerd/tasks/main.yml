@@ -15,6 +15,8 @@
         ansible_become: false
         ansible_python_interpreter: "{{ ansible_playbook_python }}"
       gpuops.runtime.gpu_node_info:
+        context: "{{ gpu_context | default(omit) }}"
+        kubeconfig: "{{ gpu_kubeconfig | default(omit) }}"
         nodes: ["{{ ansible_facts.gpu_host.node_name }}"]
         handler: "{{ gpu_containerd_handler if gpu_containerd_state == 'present' else omit }}"
         wait: true

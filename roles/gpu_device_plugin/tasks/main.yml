@@ -17,6 +17,8 @@
     ansible_become: false
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
   gpuops.runtime.device_plugin:
+    context: "{{ gpu_context | default(omit) }}"
+    kubeconfig: "{{ gpu_kubeconfig | default(omit) }}"
     state: "{{ gpu_device_plugin_state }}"
     nodes: >-
       {{ gpu_device_plugin_nodes

@@ -24,8 +24,7 @@ argument_specs:
         elements: dict
       gpu_diagnose_workload:
         description:
-          - V(NAMESPACE/NAME) of a pod or of its owner. The diagnosis then answers for that one alone, whether or not it
-            requests a GPU, and may read the end of its log.
+          - As C(gpu_workload), for the diagnosis alone.
         type: str
         default: ""
       gpu_diagnose_json_path:

@@ -4,10 +4,11 @@ argument_specs:
     short_description: Repair what the diagnosis finds, on the hosts and in the cluster
     description:
       - Diagnoses, shows the plan, applies it by stages, probes, and diagnoses again. Fails if an error is left.
-      - Unasked, it goes as far as restarting containerd, one host at a time, and rolling out pods. Anything beyond that
-        waits for a variable, which the output names.
+      - Unasked, it goes as far as restarting containerd, one host at a time, and a rollout that keeps a pod ready.
+        Anything beyond that waits for a variable, which the output names.
       - The variables of the other roles say how to install the toolkit and the device plugin, and how to probe.
-      - Registers the closing diagnosis as C(gpu_diagnose_result).
+      - Registers the closing diagnosis as C(gpu_diagnose_result). C(gpu_repair_result.repaired_until) lists the
+        changes that will not last, as RV(gpuops.runtime.gpu_repair#module:repaired_until) does.
       - Give connection options with C(module_defaults) on C(group/gpuops.runtime.k8s).
     options:
       gpu_repair_findings:
@@ -27,6 +28,21 @@ argument_specs:
         type: list
         elements: str
         default: []
+      gpu_workload:
+        description:
+          - V(NAMESPACE/NAME) of a pod, of its owner or of a Helm release. Only that workload and the links on a GPU's
+            way to it are judged and repaired.
+        type: str
+      gpu_namespaces:
+        description: The same, for every GPU workload of these namespaces.
+        type: list
+        elements: str
+      gpu_context:
+        description: The context of the kubeconfig. Every role follows it.
+        type: str
+      gpu_kubeconfig:
+        description: Path of the kubeconfig on the controller. Every role follows it.
+        type: str
       gpu_cluster_only:
         description: Connect to no host, and do only the cluster's part. Off unless it is set.
         type: bool

@@ -21,6 +21,8 @@
     ansible_become: false
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
   gpuops.runtime.gpu_node_info:
+    context: "{{ gpu_context | default(omit) }}"
+    kubeconfig: "{{ gpu_kubeconfig | default(omit) }}"
     nodes: "{{ _gpu_repair_host.wait_for.nodes }}"
     handler: "{{ _gpu_repair_host.wait_for.handler or omit }}"
     wait: true

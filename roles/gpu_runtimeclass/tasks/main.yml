@@ -6,6 +6,8 @@
     ansible_become: false
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
   gpuops.runtime.runtimeclass:
+    context: "{{ gpu_context | default(omit) }}"
+    kubeconfig: "{{ gpu_kubeconfig | default(omit) }}"
     state: "{{ gpu_runtimeclass_state }}"
     classes: "{{ gpu_runtimeclass_classes }}"
     helm_release: "{{ gpu_runtimeclass_helm_release | default(omit) }}"

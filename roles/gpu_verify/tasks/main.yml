@@ -13,6 +13,8 @@
   block:
     - name: Run a probe pod on each node
       gpuops.runtime.gpu_probe:
+        context: "{{ gpu_context | default(omit) }}"
+        kubeconfig: "{{ gpu_kubeconfig | default(omit) }}"
         nodes: >-
           {{ gpu_verify_nodes
              or ansible_play_hosts | map('extract', hostvars, ['ansible_facts', 'gpu_host', 'node_name']) }}

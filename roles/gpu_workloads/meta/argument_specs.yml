@@ -65,7 +65,9 @@ argument_specs:
         type: bool
         default: false
       gpu_workloads_unblock_rollout:
-        description: Stop a serving old pod when its replacement waits for its GPU.
+        description:
+          - Stop a serving old pod when its replacement waits for its GPU. Also give the class to a workload that was
+            not listed, and whose last ready pod stops before a new one is ready.
         type: bool
         default: false
       gpu_workloads_wait:

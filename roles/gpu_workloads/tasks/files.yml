@@ -13,6 +13,7 @@
       chart_ref: "{{ item.chart_ref | default(none) }}"
       chart_repo_url: "{{ item.chart_repo_url | default(none) }}"
       chart_version: "{{ item.chart_version | default(none) }}"
+      ignore_foreign: true
       backup: "{{ item.backup | default(false) }}"
   block:
     - name: Set the class in files on the controller

@@ -8,17 +8,22 @@
   block:
     - name: Find the workloads
       gpuops.runtime.gpu_workload_info:
+        context: "{{ gpu_context | default(omit) }}"
+        kubeconfig: "{{ gpu_kubeconfig | default(omit) }}"
         state: "{{ gpu_workloads_state }}"
         runtime_class: "{{ gpu_workloads_runtime_class }}"
         releases: "{{ gpu_workloads_releases }}"
         targets: "{{ gpu_workloads_resources }}"
         discover: "{{ gpu_workloads_discover }}"
+        unblock_rollout: "{{ gpu_workloads_unblock_rollout }}"
         extra_kinds: "{{ gpu_workloads_extra_kinds }}"
         host_facts: "{{ ansible_play_hosts | map('extract', hostvars, ['ansible_facts', 'gpu_host']) | select('defined') }}"
       register: gpu_workloads_found
 
     - name: Set the class in Helm releases
       gpuops.runtime.helm_release_runtime:
+        context: "{{ gpu_context | default(omit) }}"
+        kubeconfig: "{{ gpu_kubeconfig | default(omit) }}"
         releases: "{{ gpu_workloads_found.releases }}"
         fallback: "{{ gpu_workloads_fallback | default(omit) }}"
         recover_pending: "{{ gpu_workloads_recover_pending }}"
@@ -34,6 +39,8 @@
 
     - name: Set the class in other workloads
       gpuops.runtime.workload_runtime:
+        context: "{{ gpu_context | default(omit) }}"
+        kubeconfig: "{{ gpu_kubeconfig | default(omit) }}"
         targets: "{{ gpu_workloads_found.targets }}"
         extra_kinds: "{{ gpu_workloads_extra_kinds }}"
         state: "{{ gpu_workloads_state }}"

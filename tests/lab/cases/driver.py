@@ -11,9 +11,11 @@ from ..cluster import HOSTS
 from ..kube import CHARTS, pod_spec, thing, workload
 from ..machine import driver_mirrors
 from ..shell import attempt, run, until
+from .faults import STALE_SPEC
 from .site import Case
 
 OLD, NEW = "535.216.01", "535.261.03"
+SPEC = "/var/run/cdi/nvidia.yaml"
 _BOOT_UNIT = """
 [Unit]
 Before=containerd.service kubelet.service ssh.service nvidia-persistenced.service
@@ -43,7 +45,7 @@ dpkg --install nvidia-kernel-dkms* lib* nvidia-smi*
 _RESTORE = """
 systemctl disable --now lab-boot nvidia-persistenced || true
 dpkg --purge $(ls /srv/drivers/old/pool | cut -d_ -f1)
-rm -rf /sbin/shutdown /srv/driver /srv/drivers /var/lib/lab-modules/* /var/lib/dkms
+rm -rf /usr/local/bin/nvidia-ctk /sbin/shutdown /srv/driver /srv/drivers /var/lib/lab-modules/* /var/lib/dkms
 rm -f /usr/lib/x86_64-linux-gnu/libnvidia-ml.so*
 dpkg-divert --rename --remove /sbin/shutdown
 mv /srv/sources.list /etc/apt/sources.list
@@ -163,6 +165,10 @@ class Driver(Case):
         site, boot_ids = self.site, self.boot_ids()
         for host in HOSTS:
             site.shell(host, "ln -sfn new /srv/drivers/current")
+        site.shell(
+            "gpu2", f"install /kind/gpu/nvidia-ctk /usr/local/bin; mkdir -p /run/cdi; echo '{STALE_SPEC}' >{SPEC}"
+        )
+        assert f"{SPEC}: generated anew" in site.play("repair", "--skip-tags=verify")
         with self.always_serving():
             self.kill_upgrade_halfway()
             assert [self.installed(host) for host in HOSTS] == [NEW, OLD] and self.cordoned() == [True, False]
@@ -182,6 +188,8 @@ class Driver(Case):
             assert all(site.snapshot()[host] == before[host] for host in HOSTS)
 
             output = site.play("upgrade")
+        # The reboot emptied its folder.
+        assert f"libnvidia-ml.so.{NEW}" in site.shell("gpu2", f"cat {SPEC}")
         assert output.count("a pod sees /dev/nvidia0") == 2
         assert [self.loaded(host) for host in HOSTS] == [NEW, NEW] and self.cordoned() == [False, False]
         self.both_serve()

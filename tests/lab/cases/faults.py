@@ -101,7 +101,7 @@ class Faults(Case):
         site = self.site
         self.kube.apply(workload("Deployment", "plain", pod_spec(), strategy={"type": "Recreate"}))
         site.running_pod("plain")
-        self._expect("workload-without-runtime")
+        self._expect("workload-without-runtime", needs="gpu_workloads_unblock_rollout")
         self.kube("delete", "deployment", "plain", "--cascade=foreground")
 
         self.kube.install("ollama", CHARTS / "model-server", {"server": {"gpus": 1, "runtimeClassName": "nvidia"}})
@@ -164,7 +164,7 @@ class Faults(Case):
         self.kube.apply(workload("Deployment", "classless", pod_spec()))
         assert site.devices(site.running_pod("classless")) == ["/dev/nvidia0"]
         for playbook in ("repair", "setup"):
-            output = site.play(playbook, gpu_workloads_discover=True)
+            output = site.play(playbook, **({"gpu_workloads_discover": True} if playbook == "setup" else {}))
             assert "changed: [" not in output and "\nHealthy.\n" in output, output
 
     def sequel(self):

@@ -23,6 +23,8 @@ VOLUME = {
 class HelmValues(Case):
     name = "helm_values"
     title = "A. Helm values"
+    # What setup adds to the values. repair adds nothing, and patches the workloads.
+    added = (("runtimeClassName", "nvidia"),)
 
     def variables(self):
         return {"gpu_hosts": HOST, "gpu_workloads_releases": [{"name": "ollama", "namespace": "ai"}]}
@@ -54,10 +56,10 @@ class HelmValues(Case):
             (self.kube, "ollama", "model-server-1.4.2", SERVER_VALUES),
         ):
             wanted = {
-                "revision": 2,
+                "revision": 2 if self.added or name == "ollama" else 1,
                 "status": "deployed",
                 "chart": chart,
-                "values": values | {"runtimeClassName": "nvidia"},
+                "values": values | dict(self.added),
             }
             assert kube.release(name) == wanted, kube.release(name)
         (pod,) = site.pods("ollama")

@@ -84,6 +84,6 @@ class Sharing(Case):
         before = self.plugin.release("theirs")["values"]
         options = {"nodes": list(map(self.site.node, HOSTS)), "chart_ref": str(CHART), "upgrade": True}
         output = self.site.task("device_plugin", fails=True, values={"migStrategy": "half"}, **options)
-        assert "unknown MIG strategy: half. The earlier settings were put back." in " ".join(output.split()), output
+        assert "unknown MIG strategy: [hidden]. The earlier settings were put back." in " ".join(output.split()), output
         assert self.plugin.release("theirs")["values"] == before
         assert self.offers() == [4, 2]

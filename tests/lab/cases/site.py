@@ -21,7 +21,7 @@ _HANDLER = """
 _RESET = f"""
 rm -rf /var/run/cdi/* /var/lib/gpuops-runtime /usr/local/sbin/systemctl
 dpkg --purge libnvidia-container1 libnvidia-container-tools nvidia-container-toolkit-base nvidia-container-toolkit
-find /etc/apt -name 'gpuops-*' -delete
+find /etc/apt /etc/systemd -name 'gpuops-*' -delete
 install /kind/gpu/nvidia-container-runtime /usr/bin/
 if ! cmp --silent /kind/containerd.toml {CONFIG}; then
   cp /kind/containerd.toml {CONFIG}

@@ -8,14 +8,15 @@ from hypothesis import strategies as st
 
 from ansible_collections.gpuops.runtime.plugins.module_utils._judge.catalogue import CATALOGUE
 from ansible_collections.gpuops.runtime.plugins.module_utils._judge.diagnosis import judge
+from ansible_collections.gpuops.runtime.plugins.module_utils._model.admission import Policy
+from ansible_collections.gpuops.runtime.plugins.module_utils._model.dra import DraSetup
 from ansible_collections.gpuops.runtime.plugins.module_utils._model.gpu_use import Access
 from ansible_collections.gpuops.runtime.plugins.module_utils._model.host_facts import read_host_facts
+from ansible_collections.gpuops.runtime.plugins.module_utils._model.node import USUAL_PATHS, Node
 from ansible_collections.gpuops.runtime.plugins.module_utils._model.owners import OPERATOR, Owner, ReleaseName
-from ansible_collections.gpuops.runtime.plugins.module_utils._model.placement import Taint, placement_of
+from ansible_collections.gpuops.runtime.plugins.module_utils._model.placement import Placement, Taint, placement_of
 from ansible_collections.gpuops.runtime.plugins.module_utils._model.snapshot import (
-    USUAL_PATHS,
     Focus,
-    Node,
     Operator,
     Pod,
     RuntimeClass,
@@ -162,6 +163,13 @@ CASES = {
     "runtimeclass-unowned": tuple(
         classes(nvidia=RuntimeClass("nvidia", False, wanted)) for wanted in ([ReleaseName("kube-system", "rc")], [])
     ),
+    "admission-policy-outdated": tuple(
+        replace(HEALTHY, policy=Policy("nvidia", yields_without_class=each)) for each in (False, True)
+    ),
+    "dra-driver-down": tuple(
+        replace(OFFERS_NONE, plugins=[], dra=DraSetup({"DaemonSet dra/driver": Placement(selector)}))
+        for selector in ({"nvidia.com/gpu.present": "true"}, {"pool": "dra"})
+    ),
     "device-plugin-missing": (replace(OFFERS_NONE, plugins=[]), replace(HEALTHY, plugins=[])),
     "device-plugin-unscheduled": (plugin(OFFERS_NONE, pods=[]), OFFERS_NONE),
     "device-plugin-without-runtime": tuple(
@@ -221,6 +229,7 @@ CASES = {
     "pod-dependency-missing": (failing('FailedMount: secret "x" not found'), failing("", Step.CREATING)),
     "pod-cannot-start": (failing("words that no rule knows"), failing("", Step.WAITING)),
     "application-crash": (failing("Error", Step.CRASHING), failing("could not load NVML", Step.CRASHING)),
+    "probe-failed": (replace(HEALTHY, failed_probes={"gpu-1": "a pod has no device file"}), HEALTHY),
 }
 SOUND = {
     "the usual set-up": HEALTHY,
@@ -310,7 +319,9 @@ def test_the_fix_goes_to_the_owner():
     def fix(**changes):
         return report_on(server(CLASSLESS, **changes)).data()["findings"][0]["fix"]
 
-    assert fix().endswith("helm_release_runtime -a 'release_name=ollama release_namespace=ai fallback=patch'")
+    assert fix().endswith(
+        "helm_release_runtime -a 'release_name=ollama release_namespace=ai fallback=patch prefer=patch'"
+    )
     assert fix(owner=None, release=None).endswith(
         "workload_runtime -a 'kinds=Deployment.apps name=ollama namespace=ai'"
     )

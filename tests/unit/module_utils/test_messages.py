@@ -85,6 +85,9 @@ def test_the_runtimes_wrapping_is_left_out():
 PLACES = [
     *("password={}", 'HF_TOKEN: "{}"', '{{"api_key": "{}"}}', "--api-key {}", "Authorization: Bearer {}"),
     *("https://user:{}@registry.test/v2", "https://store.test/x?X-Amz-Signature={}&y=1", "hf_{}abcdefgh"),
+    *("DB_PASS={}", "secretKey={}", "['--api-key', '{}']", "u:{}@tcp(db:3306)/app", "password=ab;{}", "PIN = {}"),
+    *("dsn={}", "Server=db;Pwd={};Uid=sa", "-p {}", "redis://:{}@cache:6379", "{{'login': '{}'}}", 'cannot parse "{}"'),
+    *("with password {}", "X-Auth-Token: {}", "https://hook.test/in?{}", 'level=error msg="login" auth="{}"'),
 ]
 
 
@@ -105,4 +108,26 @@ def test_a_quotation_is_one_short_printable_line(text, times):
 
 @pytest.mark.parametrize("text", ["image@sha256:" + "ab12" * 16, "/usr/lib/x86_64-linux-gnu/libnvidia-ml.so.580.95.05"])
 def test_digests_and_paths_stay(text):
+    assert quotable(text) == text
+
+
+@pytest.mark.parametrize("secret", ["hunter2", "Tr0ub4dor&3", "9f86d081884c7d659a2feaa0c55ad015", "aGVsbG8gd29ybGQ="])
+def test_a_word_that_is_not_known_to_be_harmless_is_hidden_wherever_it_stands(secret):
+    assert quotable(f"could not log in with {secret}, giving up") == "could not log in with [hidden], giving up"
+
+
+def test_a_value_of_the_pod_is_hidden_although_it_looks_like_prose():
+    assert quotable("swordfish was refused", private=["swordfish"]) == "[hidden] was refused"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(each for each in MESSAGES if "\n" not in each),
+        "0/3 nodes are available: 1 node(s) had untolerated taint {node-role.kubernetes.io/control-plane: }.",
+        'Failed to pull image "registry.test/ollama/ollama:0.5.7": rpc error: code = NotFound desc = not found',
+        'pods "llm-7d9f8c6b54-x2k9q" is forbidden: pod rejected: RuntimeClass "nvidia" not found',
+    ],
+)
+def test_the_usual_messages_are_quoted_whole(text):
     assert quotable(text) == text

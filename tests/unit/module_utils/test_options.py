@@ -25,5 +25,5 @@ def test_the_type_of_a_modules_options_has_the_keys_of_its_spec(name):
     declared = set(declared_keys(typing.get_type_hints(module.work)["options"]))
     specified = set(specified_keys(module.options))
     # The playbooks' phases hand these on as they got them.
-    declared = {key for key in declared if not key.startswith(("records.", "host_goals.", "sources."))}
+    declared = {key for key in declared if not key.startswith(("records.", "host_goals.", "sources.", "expiries."))}
     assert declared - CONNECTION_OPTIONS.keys() == specified

@@ -18,6 +18,7 @@ from ansible_collections.gpuops.runtime.plugins.module_utils._model import (
 from ansible_collections.gpuops.runtime.plugins.module_utils._model.goal import Consent, Goal, HostGoal, Limits
 from ansible_collections.gpuops.runtime.plugins.module_utils._model.gpu_use import Access
 from ansible_collections.gpuops.runtime.plugins.module_utils._model.owners import Owner
+from ansible_collections.gpuops.runtime.plugins.module_utils._model.placement import Placement
 from ansible_collections.gpuops.runtime.plugins.module_utils._model.snapshot import (
     Operator,
     PluginSettings,
@@ -71,7 +72,9 @@ def workloads(draw, name, access):
     return Workload(
         WorkloadName("Deployment.apps", draw(st.sampled_from(["ai", "team"])), name),
         [Template(runtime_class, access)],
-        [Pod(f"{name}-{node}", node, runtime_class, access) for node in draw(PLACES)],
+        [Pod(f"{name}-{node}", node, runtime_class, access, ready=True) for node in draw(PLACES)],
+        placements=[draw(st.sampled_from([Placement(), Placement({"pool": "gone"})]))],
+        stopped_at_once=draw(st.sampled_from([0, 0, 1])),
         owner=draw(st.sampled_from([None, None, Owner("Argo CD", "edit it in Git")])),
     )
 
@@ -125,7 +128,7 @@ def test_no_plan_makes_a_plugin_work_where_it_is_barred(snapshot):
 
 
 @given(snapshots())
-def test_no_running_pod_gets_the_class_where_its_handler_stays_missing(snapshot):
+def test_no_workload_stops_serving_or_gets_the_class_where_its_next_pod_may_find_no_handler(snapshot):
     diagnosis = judge(snapshot)
     plan = plan_repair(diagnosis, consent_for(snapshot), Limits())
     given_handler = {
@@ -133,7 +136,10 @@ def test_no_running_pod_gets_the_class_where_its_handler_stays_missing(snapshot)
     }
     patched = {work.remedy.workload for work in plan.work if isinstance(work.remedy, workload_remedies.PatchWorkload)}
     for workload in (each for each in snapshot.workloads if each.name in patched):
-        for name in set(workload.nodes) - given_handler:
+        assert not 0 < len(workload.pods) <= workload.stopped_at_once
+        anywhere = not workload.placement.selector
+        offering = [node.name for node in snapshot.nodes if node.allocatable or workload.name.name == "exporter"]
+        for name in {*workload.nodes, *(offering if anywhere else ())} - given_handler:
             assert snapshot.nodes_by_name[name].has_handler(diagnosis.delivery.handler) is not False
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -12,12 +13,13 @@ from hypothesis import strategies as st
 
 from ansible_collections.gpuops.runtime.plugins.module_utils._base.errors import Failure
 from ansible_collections.gpuops.runtime.plugins.module_utils._yaml import document
+from ansible_collections.gpuops.runtime.plugins.plugin_utils._repository import files, kustomize, run, survey
 from ansible_collections.gpuops.runtime.plugins.plugin_utils._repository import folder as folders
-from ansible_collections.gpuops.runtime.plugins.plugin_utils._repository import kustomize, record, run
 from ansible_collections.gpuops.runtime.plugins.plugin_utils._repository.report import patch_of
+from ansible_collections.gpuops.runtime.plugins.plugin_utils._sources import record
 from lab.kube import pod_spec, workload
 from lab.shell import run as shell
-from support.folders import LAYOUTS, REPOSITORIES, contents, holds_there_and_back, run_on, write
+from support.folders import FILLERS, LAYOUTS, REPOSITORIES, contents, fill, holds_there_and_back, run_on, write
 from support.sources import edit
 
 CLASS = "      runtimeClassName: nvidia\n"
@@ -250,3 +252,35 @@ def test_whatever_shape_a_field_has_the_run_ends_and_only_adds_classes(data):
         assert not run_on(folder).changes
         run_on(folder, state="absent")
         assert contents(folder) == before
+
+
+@pytest.mark.parametrize("name", [name for name, layout in LAYOUTS.items() if not layout.has_chart])
+def test_packed_files_are_edited_like_others(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_MOST_UNPACKED", 0)
+    holds_there_and_back(tmp_path, LAYOUTS[name].before, LAYOUTS[name].after, LAYOUTS[name].undecided)
+
+
+@pytest.mark.parametrize("filler", FILLERS)
+def test_files_without_a_gpu_keep_little_memory(filler, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_MOST_UNPACKED", 0, raising=False)
+    size = 20_000
+
+    def peak(count):
+        fill(tmp_path / str(count), filler, count, size)
+        tracemalloc.start()
+        assert not run_on(tmp_path / str(count)).edits
+        highest = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return highest
+
+    peak(1)
+    assert (peak(12) - peak(4)) / (8 * size) < 5
+
+
+def test_too_many_documents_or_releases_are_refused(tmp_path, monkeypatch):
+    write(tmp_path / "many", {f"{number}.yaml": "---\na: 1\n" * 70_000 for number in range(3)})
+    with pytest.raises(Failure, match="limit of 200,000 YAML documents"):
+        run_on(tmp_path / "many")
+    monkeypatch.setattr(survey, "MOST_TARGETS", 1)
+    with pytest.raises(Failure, match="limit of 1 releases and GPU workloads"):
+        run_on(write(tmp_path / "few", LAYOUTS["helmfile-fleet-k3s"].before))

@@ -4,28 +4,35 @@ import pytest
 import yaml
 
 from ansible_collections.gpuops.runtime.plugins.module_utils._base.errors import Failure
-from support.sources import EDITS, SAMPLES, edit
+from support.folders import LAYOUTS
+from support.sources import EDITS, SAMPLES, edit, taken_back
 
 SAVED_AS = {
     "as is": lambda text: text,
     "on Windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "without a last newline": lambda text: text.removesuffix("\n"),
 }
-REPLACES = ("outrank", "existing", "empty-string", "null-value")
+# A values file does not name its chart.
+KEYS = {"values-existing-key-beside-the-gpu.yaml": "engine.runtimeClassName"}
+
+
+def key_for(name):
+    is_values = name.startswith("values-") or (name in SAMPLES and name.endswith(".yaml"))
+    return {"values_paths": [KEYS.get(name, "runtimeClassName")]} if is_values else {}
 
 
 @pytest.mark.parametrize("saved", SAVED_AS)
 @pytest.mark.parametrize("name", EDITS)
 def test_the_edit_is_exactly_the_expected_one(name, saved):
     before, after = map(SAVED_AS[saved], EDITS[name])
-    result = edit(before, force=True)
+    result = edit(before, force=True, **key_for(name))
     assert result.text == after and "hunter2" not in repr(
         (result.before, result.after, result.targets, result.warnings)
     )
     assert edit(after).text == after
-    undone = edit(after, state="absent").text
-    assert "nvidia" not in undone.replace("nvidia-device", "").replace("nvidia.com", "")
-    assert undone == before or any(word in name for word in REPLACES)
+    assert taken_back(before, result).text == before
+    without_record = edit(after, state="absent").text
+    assert "nvidia" not in without_record.replace("nvidia-device", "").replace("nvidia.com", "")
 
 
 def added_and_removed(before, after):
@@ -47,13 +54,14 @@ EXPECTED = {
 @pytest.mark.parametrize("name", SAMPLES)
 def test_samples_get_one_line(name):
     before = SAMPLES[name]
-    after = edit(before).text
+    result = edit(before, **key_for(name))
+    after = result.text
     assert added_and_removed(before, after) == EXPECTED.get(name, [["runtimeClassName: nvidia"], []])
     assert name.endswith(".tf") or yaml.safe_load(after) == (yaml.safe_load(before) or {}) | {
         "runtimeClassName": "nvidia"
     }
     assert edit(after).text == after
-    assert edit(after, state="absent").text == before or any(word in name for word in REPLACES)
+    assert taken_back(before, result).text == before
 
 
 def test_releases_are_selected_by_label_or_by_name():
@@ -63,9 +71,26 @@ def test_releases_are_selected_by_label_or_by_name():
     assert [each["action"] for each in edit(SAMPLES["yamlencode.tf"]).targets] == ["updated", "updated", "skipped"]
 
 
-def test_a_guess_is_reported_as_one_and_a_named_chart_ends_it():
-    guessed = edit("a: 1\n")
-    assert guessed.targets[0]["paths_from"] == "guess" and "is a guess" in guessed.warnings[0]
+def test_absent_brings_back_a_replaced_class_and_keeps_the_users_later_lines():
+    before = "runtimeClassName: crun  # as on all nodes\nreplicas: 1\n"
+    result = edit(before, chart_ref="ollama")
+    since = f"image: other\n{result.text}worker:\n  runtimeClassName: nvidia\n"
+    undone = taken_back(before, result, since)
+    assert undone.text == since.replace("nvidia", "crun", 1)
+    assert undone.after["values: runtimeClassName"] == "crun"
+    assert taken_back(before, result, since, force=True).text == f"image: other\n{before}"
+
+
+def test_a_class_that_was_commented_out_is_not_put_back_for_a_leftover_variable():
+    text = LAYOUTS["what-the-author-may-not-want"].before["apps/transcoder.yaml"]
+    assert edit(text).text == text and "commented out" in edit(text).targets[0]["reason"]
+    assert edit(text, releases=["transcoder"]).text != text
+
+
+def test_no_key_is_guessed_and_a_named_chart_tells_it():
+    for text in ("a: 1\n", "runtimeClassName: ''\nengine: {gpu: {enabled: true}}\n"):
+        with pytest.raises(Failure, match=r"no chart is named.* Give chart_ref or values_paths"):
+            edit(text)
     known = edit("a: 1\n", chart_ref="open-webui")
     assert (known.text, known.warnings) == ("a: 1\nollama:\n  runtimeClassName: nvidia\n", [])
     models = "servingEngineSpec:\n  modelSpec:\n  - name: a\n  - {name: b, runtimeClassName: ''}\n"
@@ -115,7 +140,7 @@ REFUSED = {
     "broken yaml": ("a: hunter2\n b: [\n", {}, "line 2, this is not valid YAML"),
     "duplicate": ("a: hunter2\nb: 1\n'a': 2\n", {}, "line 3, the key a appears twice"),
     "duplicate in a string": (K3S + "  valuesContent: |\n    a: 1\n    a: 2\n", {}, "line 7, the key a appears twice"),
-    "folded": (K3S + "  valuesContent: >\n    a: 1\n", {}, "line 5, YAML in a folded string"),
+    "folded": (K3S + "  valuesContent: >\n    a: 1\n", {"chart_ref": "ollama"}, "line 5, YAML in a folded string"),
     "deep": ("a: " + "[" * 50_000 + "]" * 50_000, {}, "line 1, this is nested past the limit of 100"),
     "alias bomb": (BOMB, {}, "line 10, this expands past the limit"),
     "one long string under aliases": (LONG_BOMB, {}, "line 4, this expands past the limit"),
@@ -134,7 +159,7 @@ REFUSED = {
     "no workload": ("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n", {}, "no Helm release and no known kind"),
     "targetPath": (
         FLUX + "  valuesFrom: [{targetPath: runtimeClassName}]\n",
-        {},
+        {"chart_ref": "ollama"},
         "line 5, runtimeClassName is set from",
     ),
     "broken hcl": (release('values = ["hunter2"'), {}, "this is not valid HCL"),

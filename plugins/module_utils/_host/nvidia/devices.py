@@ -10,6 +10,7 @@ from ..._base.text import shorten
 from ..._model.host_facts import TOOLKIT_CDI_KIND
 from ..os.store import back_up, locked, replace_files
 from ..os.system import run, text_of
+from . import device_service
 from .gpu import link_of, unlinked_devices
 from .toolkit_facts import cdi_specs
 
@@ -22,19 +23,31 @@ def _generated(suffix: str) -> str:
         return text_of(f"{folder}/spec{suffix}")
 
 
+def _refresh(state_dir: str, stale: list[str], unlinked: list[str]) -> None:
+    specs = {path: _generated(os.path.splitext(path)[1]) for path in stale}
+    if stale:
+        back_up(state_dir, stale)
+    replace_files(specs)
+    try:
+        for device in unlinked:
+            os.makedirs("/dev/char", mode=0o755, exist_ok=True)
+            os.symlink(device, link_of(device))
+        device_service.install_service(state_dir, stale)
+    except OSError as error:
+        raise Failure(f"Cannot create {error.filename2 or error.filename}: {error.strerror}.") from None
+
+
 def refresh_devices(state_dir: str, check_mode: bool) -> list[str]:
     """Return a line for each change."""
     stale = [each["path"] for each in cdi_specs() if each["kind"] == TOOLKIT_CDI_KIND and each["missing_paths"]]
     unlinked = unlinked_devices()
-    if stale and not check_mode:
+    if not (stale or unlinked):
+        return []
+    if not check_mode:
         with locked(state_dir):
-            specs = {path: _generated(os.path.splitext(path)[1]) for path in stale}
-            back_up(state_dir, stale)
-            replace_files(specs)
-    for device in () if check_mode else unlinked:
-        try:
-            os.makedirs("/dev/char", mode=0o755, exist_ok=True)
-            os.symlink(device, link_of(device))
-        except OSError as error:
-            raise Failure(f"Cannot create {link_of(device)}: {error.strerror}.") from None
-    return [*(f"{path}: generated anew" for path in stale), *(f"{each}: linked from /dev/char" for each in unlinked)]
+            _refresh(state_dir, stale, unlinked)
+    return [
+        *(f"{path}: generated anew" for path in stale),
+        *(f"{each}: linked from /dev/char" for each in unlinked),
+        f"{device_service.NAME}: does the same at each boot",
+    ]

@@ -11,9 +11,10 @@ from ..._model.commands import Comment, OnNode
 from ..._model.delivery import Delivery, DeliveryMap
 from ..._model.gpu_use import Access
 from ..._model.host_facts import CriO, hook_is_read, version_of
+from ..._model.node import Node
 from ..._model.remedies import Advice, Risk, Stage
 from ..._model.signs import NO_DRIVER_FILES
-from ..._model.snapshot import USUAL_CLASS, Node, Snapshot
+from ..._model.snapshot import USUAL_CLASS, Snapshot
 from ..finding import Finding, Rule, error_if, on_node
 
 _DROP_INS = "/etc/crio/crio.conf.d"

@@ -6,20 +6,23 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..._base.text import join_first
+from ..._model import dra
 from ..._model.commands import Comment, Kubectl
 from ..._model.delivery import DeliveryMap
 from ..._model.gpu_use import Access
+from ..._model.node import GPU_LABEL, Node
 from ..._model.owners import OPERATOR
 from ..._model.plugin_remedies import InstallPlugin, LabelNodes, RestartPlugin
 from ..._model.remedies import Advice, Remedy, Stage
-from ..._model.snapshot import GPU_LABEL, Node, Snapshot, Workload
+from ..._model.snapshot import Snapshot, Workload
 from ..finding import HOST_NOT_READ, Causes, Finding, Rule, error_if
 from ..routing import route
-from .faults import NO_GPU_POD
+from .faults import NO_DRIVER, NO_GPU_POD
 from .pods import advice_for, explanation
 
 FINDINGS = {
     "operator-validation-failing": Causes([*NO_GPU_POD, "mig-not-ready"]),
+    "dra-driver-down": Causes(NO_DRIVER),
     "device-plugin-missing": Causes(),
     "device-plugin-unscheduled": Causes(["runtimeclass-missing", "mig-not-ready"], ["device-plugin-failing"]),
     "device-plugin-without-runtime": Causes(of_subject=["values-key-ignored"]),
@@ -63,7 +66,8 @@ def installation(snapshot: Snapshot, nodes: tuple[str, ...], runtime_class: str)
         )
     if not snapshot.saw("dra"):
         return _refusal(
-            "A plugin must not share a node with the DRA driver. Allow listing resourceslices, to rule that out."
+            "A plugin must not share a node with the DRA driver. Allow listing resourceslices and deviceclasses, "
+            "to rule that out."
         )
     if not nodes:
         return Advice(
@@ -133,7 +137,7 @@ def placement(snapshot: Snapshot, _delivery: DeliveryMap) -> Iterator[Finding]:
         remedy,
         names,
         error_if(bare or _gpu_is_awaited(snapshot)),
-        namespace=plugin.name.namespace,
+        workload=plugin.name,
         independent=not (refused or plugin.owner == OPERATOR),
     )
 
@@ -160,18 +164,18 @@ def without_runtime(snapshot: Snapshot, delivery: DeliveryMap) -> Iterator[Findi
             evidence if any(node.host for node in nodes) else evidence + HOST_NOT_READ,
             unless_second_allocator(snapshot, plugin, route(snapshot, delivery, plugin)),
             [node.name for node in nodes],
-            namespace=plugin.name.namespace,
+            workload=plugin.name,
         )
 
 
 def allocatable(snapshot: Snapshot, _delivery: DeliveryMap) -> Iterator[Finding]:
     for node in snapshot.nodes_offering_no_gpu:
-        evidence, namespace = "It has a GPU, but none is allocatable.", None
+        evidence, serving = "It has a GPU, but none is allocatable.", None
         remedy: Remedy = RestartPlugin((node.name,))
         if node.name in snapshot.plugins_on:
             plugin, pod = snapshot.plugins_on[node.name][0]
-            namespace = plugin.name.namespace
-            log = Kubectl(["logs", "--namespace", str(namespace), pod.name])
+            serving = plugin.name
+            log = Kubectl(["logs", "--namespace", str(serving.namespace), pod.name])
             advice = [advice_for(snapshot, pod.trouble.sign)] if pod.trouble and pod.trouble.sign else []
             remedy = RestartPlugin((node.name,), [*advice, log])
             if plugin.owner == OPERATOR:
@@ -180,10 +184,26 @@ def allocatable(snapshot: Snapshot, _delivery: DeliveryMap) -> Iterator[Finding]
                 )
             if pod.trouble:
                 evidence += f" The plugin's pod {explanation(pod.name, pod.trouble)}"
-        yield Finding("gpu-not-allocatable", str(node), evidence, remedy, [node.name], namespace=namespace)
+        yield Finding("gpu-not-allocatable", str(node), evidence, remedy, [node.name], workload=serving)
+
+
+def dra_driver(snapshot: Snapshot, _delivery: DeliveryMap) -> Iterator[Finding]:
+    look = [Comment("See why the driver's pod on the node is missing, or read the log of its container gpus.")]
+    if snapshot.dra.drivers:
+        sign = f"{join_first(snapshot.dra.drivers)} runs NVIDIA's DRA driver"
+    else:
+        sign = f"The cluster has the DeviceClass {dra.DRIVER}"
+        look = [Comment("Install NVIDIA's DRA driver with resources.gpus.enabled=true.")]
+        if not snapshot.dra.has_device_class:
+            sign = f"A pod claims a device of the class {dra.DRIVER}, which does not exist"
+    remedy = Advice(Stage.PLUGIN, [*look, Kubectl(["get", "resourceslices,deviceclasses"])])
+    for name in sorted(snapshot.nodes_awaiting_dra):
+        evidence = f"{sign}, and no ResourceSlice offers this node's GPUs."
+        yield Finding("dra-driver-down", f"Node {name}", evidence, remedy, [name])
 
 
 RULES = (
+    Rule(dra_driver, ["nodes", "dra"]),
     Rule(missing, ["nodes", "plugins"]),
     Rule(placement, ["nodes", "plugins"]),
     Rule(without_runtime, ["nodes", "workloads"]),

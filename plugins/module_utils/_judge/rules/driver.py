@@ -9,8 +9,9 @@ from ..._model.delivery import DeliveryMap
 from ..._model.host_facts import HostFacts
 from ..._model.host_remedies import InstallDriver, RebootHost, StartFabricManager, Uncordon
 from ..._model.marks import FOR_REBOOT, FOR_UPGRADE
+from ..._model.node import Node
 from ..._model.remedies import Advice, HostRemedy, Remedy, Risk, Stage
-from ..._model.snapshot import Node, Snapshot
+from ..._model.snapshot import Snapshot
 from ..finding import WARNING, Causes, Finding, Rule, on_node
 from .faults import NO_DRIVER
 

@@ -19,8 +19,9 @@ from ..._model.host_facts import (
     version_of,
 )
 from ..._model.host_remedies import ConfigureHandler
+from ..._model.node import Node
 from ..._model.remedies import Advice, Permission, Remedy, Risk, Stage
-from ..._model.snapshot import Node, Snapshot
+from ..._model.snapshot import Snapshot
 from ..finding import Causes, Finding, Rule, error_if, on_node
 from . import crio
 

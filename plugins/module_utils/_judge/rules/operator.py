@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from ..._base.text import join_first
 from ..._model.commands import Comment
 from ..._model.delivery import DeliveryMap
+from ..._model.node import Node, RuntimePaths
 from ..._model.owners import OPERATOR
 from ..._model.remedies import Advice, Risk, Stage
-from ..._model.snapshot import Node, RuntimePaths, Snapshot, Workload
+from ..._model.snapshot import Snapshot, Workload
 from ..._model.trouble import Step
 from ..finding import Finding, Rule, Severity, error_if, on_node
 

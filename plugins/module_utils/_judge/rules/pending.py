@@ -11,9 +11,10 @@ from ..._base.text import counted, join_first
 from ..._model.commands import Comment, Kubectl
 from ..._model.delivery import DeliveryMap
 from ..._model.gpu_use import NVIDIA_RESOURCE
+from ..._model.node import Node
 from ..._model.placement import Placement
 from ..._model.remedies import Advice, Stage
-from ..._model.snapshot import Node, Pod, Snapshot
+from ..._model.snapshot import Pod, Snapshot
 from ..._model.trouble import Step
 from ..finding import ERROR, WARNING, Finding, Rule, Severity, error_if
 from .operator import finding_of_part
@@ -53,7 +54,7 @@ class _Scheduler:
         return [pod for _, pod in self._snapshot.pods_on.get(node.name, ())]
 
     def _not_offered(self, pod: Pod, said: str) -> _Reason | None:
-        if any(node.dra for node in self._snapshot.nodes) and not self._offered:
+        if not self._offered and any(map(self._snapshot.uses_dra, self._snapshot.nodes)):
             return None
         for name in pod.requests.keys() - set(self._offered):
             # Another scheduler, such as HAMi's, has resources that no node lists.
@@ -107,7 +108,8 @@ class _Scheduler:
         if admitted and all(map(_OF_OTHER_NODES.search, reasons)):
             text = "a fitting GPU is free by now, and the scheduler has not tried again."
             return _Reason("gpu-exhausted", text, "Diagnose again in a minute.", WARNING)
-        return _Reason("pod-unschedulable", f"{said.rstrip('.')}.", "See to what the scheduler names.")
+        advice = "See to what the scheduler names."
+        return _Reason("pod-unschedulable", f"{said.rstrip('.')}.", advice, independent=not pod.claims)
 
 
 def unscheduled(snapshot: Snapshot, _delivery: DeliveryMap) -> Iterator[Finding]:
@@ -119,7 +121,7 @@ def unscheduled(snapshot: Snapshot, _delivery: DeliveryMap) -> Iterator[Finding]
         waiting: dict[_Reason, list[str]] = {}
         for pod in workload.pods:
             if pod.trouble and pod.placement and pod.trouble.step is Step.UNSCHEDULED:
-                question = repr((pod.requests, pod.placement, pod.trouble.words))
+                question = repr((pod.requests, pod.claims, pod.placement, pod.trouble.words))
                 if question not in known:
                     known[question] = scheduler.explain(pod, pod.placement, pod.trouble.words)
                 waiting.setdefault(known[question], []).append(pod.name)
@@ -132,7 +134,7 @@ def unscheduled(snapshot: Snapshot, _delivery: DeliveryMap) -> Iterator[Finding]
                 f"{names[0]}{others} cannot be scheduled: {reason.text}",
                 Advice(Stage.ROLLOUTS, [Comment(reason.advice), describe]),
                 severity=reason.severity,
-                namespace=workload.name.namespace,
+                workload=workload.name,
                 independent=reason.independent,
                 likeness=reason,
             )

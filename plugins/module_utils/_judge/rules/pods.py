@@ -10,9 +10,10 @@ from typing import NamedTuple
 from ..._base.text import counted
 from ..._model.commands import Command, Comment, Kubectl
 from ..._model.delivery import DeliveryMap
+from ..._model.node import Node
 from ..._model.remedies import Advice, Stage
 from ..._model.signs import CLASS_NOT_FOUND, STALE_NETWORK, Sign
-from ..._model.snapshot import Node, Pod, Snapshot, Workload
+from ..._model.snapshot import Pod, Snapshot, Workload
 from ..._model.trouble import Step, Trouble
 from ..finding import Finding, Rule, error_if, on_node
 from . import driver, handler, toolkit
@@ -108,9 +109,9 @@ def _lines(snapshot: Snapshot, case: _Case, name: str) -> list[Command]:
         return [advice_for(snapshot, trouble.sign), look]
     if name != "application-crash":
         return [Comment("No rule knows this message. Read the whole of it:"), look]
-    if snapshot.focus:
+    if workload.is_named:
         return [Comment("The end of its log names no fault of the GPU. Read the whole log:"), look]
-    option = f"gpu_diagnose_workload={workload.name.namespace}/{workload.name.name}"
+    option = f"gpu_workload={workload.name.namespace}/{workload.name.name}"
     return [Comment(f"Read its log. With {option}, the diagnosis searches it for faults of the GPU."), look]
 
 
@@ -131,7 +132,7 @@ def _finding(snapshot: Snapshot, name: str, cases: list[_Case]) -> Finding:
         evidence,
         Advice(_STAGE_OF_NODE_FAULT.get(name, Stage.ROLLOUTS), _lines(snapshot, cases[0], name)),
         sorted({each.pod.node for each in cases if each.pod.node}),
-        namespace=workload.name.namespace,
+        workload=workload.name,
         independent=_is_of_the_pod(trouble.sign),
         likeness=_likeness(pod.name, trouble),
         may_be_stale=trouble.step is not Step.REJECTED and not _is_of_the_pod(trouble.sign),
@@ -168,7 +169,7 @@ def refused(snapshot: Snapshot, _delivery: DeliveryMap) -> Iterator[Finding]:
             explanation(f"A pod of {workload}", trouble),
             Advice(Stage.ROLLOUTS, [advice]),
             severity=error_if(not is_past),
-            namespace=workload.name.namespace,
+            workload=workload.name,
             independent=not of_class,
         )
 

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._base.text import join_first
+from ..._model.admission import Policy
 from ..._model.class_remedies import AdoptClass, EnsureClass, ReplaceClass
 from ..._model.commands import Comment
 from ..._model.delivery import DeliveryMap
+from ..._model.goal_remedies import EnsurePolicy
+from ..._model.node import Node
 from ..._model.remedies import Advice, Remedy, Risk, Stage
 from ..._model.runtime_class import WantedClass
-from ..._model.snapshot import RKE2_CLASSES_CHART, Node, Snapshot, Workload
-from ..finding import Causes, Finding, Rule, error_if
+from ..._model.snapshot import RKE2_CLASSES_CHART, Snapshot, Workload
+from ..finding import WARNING, Causes, Finding, Rule, error_if
 from ..routing import route
 from .faults import NO_HANDLER
 from .handler import handler_remedy
@@ -20,6 +23,7 @@ FINDINGS = {
     "runtimeclass-missing": Causes(),
     "runtimeclass-handler-unknown": Causes(NO_HANDLER),
     "runtimeclass-unowned": Causes(),
+    "admission-policy-outdated": Causes(),
 }
 
 
@@ -54,14 +58,13 @@ def missing(snapshot: Snapshot, delivery: DeliveryMap) -> Iterator[Finding]:
             for user in users[name]:
                 evidence = f"{user} names the class {name}, which the GPU Operator deletes in its NRI mode."
                 remedy = route(snapshot, delivery, user, take_off=name)
-                yield Finding(
-                    "injection-mode-mismatch", user.subject, evidence, remedy, user.nodes, namespace=user.name.namespace
-                )
+                yield Finding("injection-mode-mismatch", user.subject, evidence, remedy, user.nodes, workload=user.name)
             continue
         refused = f"Pods of {join_first(users[name], 3)} are refused." if users[name] else "GPU pods need it."
         blocks_all = policy is not None and policy.runtime_class == name
-        if blocks_all:
-            refused = f"{policy} gives it to new GPU pods, so they are all refused."
+        if policy and blocks_all:
+            outcome = "start without a GPU" if policy.yields_without_class else "are all refused"
+            refused = f"{policy} is to give it to new GPU pods, so they {outcome}."
         yield Finding(
             "runtimeclass-missing",
             f"RuntimeClass {name}",
@@ -123,4 +126,18 @@ def unowned(snapshot: Snapshot, _delivery: DeliveryMap) -> Iterator[Finding]:
             yield Finding("runtimeclass-unowned", f"RuntimeClass {name}", evidence, remedy, severity=severity)
 
 
-RULES = (Rule(missing, ["classes"]), Rule(unknown_handler, ["classes"]), Rule(unowned, ["classes"]))
+def outdated_policy(snapshot: Snapshot, _delivery: DeliveryMap) -> Iterator[Finding]:
+    policy = snapshot.policy
+    if policy and policy.bound and not policy.yields_without_class:
+        evidence = (
+            "It gives the class to pods that request any resource under nvidia.com, also while the class is gone."
+        )
+        remedy: Remedy = EnsurePolicy(Policy(policy.runtime_class, policy.excluded_namespaces))
+        if policy.is_edited:
+            remedy = Advice(
+                Stage.CLASS, [Comment("Someone has edited it. setup with gpu_delivery=admission replaces it.")]
+            )
+        yield Finding("admission-policy-outdated", str(policy), evidence, remedy, severity=WARNING)
+
+
+RULES = tuple(Rule(check, ["classes"]) for check in (missing, unknown_handler, unowned, outdated_policy))

@@ -7,9 +7,10 @@ from collections.abc import Collection, Iterator
 from ..._base.text import join_first
 from ..._model.commands import Comment, Kubectl
 from ..._model.delivery import DeliveryMap
+from ..._model.node import Node
 from ..._model.remedies import Advice, Stage
 from ..._model.sharing import CONFIG_LABEL, MPS, MPS_LABEL, RENAMED, ConfigChoice, is_ours
-from ..._model.snapshot import Node, Snapshot, Workload
+from ..._model.snapshot import Snapshot, Workload
 from ..finding import WARNING, Finding, Rule, error_if
 
 _MPS_DAEMON = "mps-control-daemon"
@@ -82,7 +83,7 @@ def old_resource_name(snapshot: Snapshot, _delivery: DeliveryMap) -> Iterator[Fi
                     f"{workload} requests {name}, which the nodes offer as {other_name(name)}. Its next pod will wait.",
                     Advice(Stage.ROLLOUTS, [Comment(f"Request {other_name(name)} in its place.")]),
                     severity=WARNING,
-                    namespace=workload.name.namespace,
+                    workload=workload.name,
                     independent=True,
                 )
 

@@ -11,8 +11,9 @@ from ..._model.delivery import CDI_STRATEGIES, Delivery, DeliveryMap
 from ..._model.gpu_use import Access
 from ..._model.host_facts import OPERATOR_TOOLKIT, TOOLKIT_CDI_KIND, HostFacts, is_legacy, is_nvidia_runtime, version_of
 from ..._model.host_remedies import ConfigureHandler, InstallToolkit, RefreshDevices, ReplacePluginPods
+from ..._model.node import Node
 from ..._model.remedies import Advice, Permission, Remedy, Risk, Stage
-from ..._model.snapshot import Node, Snapshot
+from ..._model.snapshot import Snapshot
 from ..finding import WARNING, Causes, Finding, Rule, error_if, on_node
 from .faults import NO_DRIVER
 

@@ -32,7 +32,7 @@ FINDINGS = {
     "quota-exceeded": Causes(),
     "pod-refused": Causes(["runtimeclass-missing"], ["injection-mode-mismatch"]),
     "resource-not-offered": Causes(["gpu-not-allocatable", "device-plugin-missing", "device-plugin-unscheduled"]),
-    "pod-unschedulable": Causes(["gpu-not-allocatable"]),
+    "pod-unschedulable": Causes(["gpu-not-allocatable", "dra-driver-down"]),
     # The old pods of a workload that is being given the class may hold the GPUs of its new ones.
     "gpu-exhausted": Causes(["gpu-not-allocatable"], ["workload-without-runtime"]),
     "shared-request-too-large": Causes(),
@@ -43,11 +43,12 @@ FINDINGS = {
         [*NO_GPU_POD, "operator-validation-failing", "gpu-not-allocatable"], ["workload-without-runtime"]
     ),
     "application-crash": Causes(NO_WORKING_GPU, ["workload-without-runtime"]),
+    "probe-failed": Causes([*NO_GPU_POD, "gpu-not-allocatable", "runtimeclass-missing"]),
 }
 
 
 def _about(workload: Workload, name: str, evidence: str, remedy: Remedy, severity: Severity = ERROR) -> Finding:
-    return Finding(name, workload.subject, evidence, remedy, workload.nodes, severity, workload.name.namespace)
+    return Finding(name, workload.subject, evidence, remedy, workload.nodes, severity, workload.name)
 
 
 def rollout_blockers(workload: Workload) -> list[Pod]:
@@ -60,7 +61,7 @@ def rollout_blockers(workload: Workload) -> list[Pod]:
 
 
 def _with_old_pods(delivery: DeliveryMap, workload: Workload) -> Finding:
-    old = [pod.name for pod in workload.pods if delivery.pod_misses_gpu(pod)]
+    old = [pod.name for pod in workload.pods if delivery.pod_misses_gpu(workload, pod)]
     remedy: Remedy = FinishRollout(workload.name)
     if workload.why_pods_stay:
         delete = Kubectl(["delete", "pod", "--namespace", str(workload.name.namespace), *old])
@@ -120,12 +121,14 @@ def ignored_key(snapshot: Snapshot, delivery: DeliveryMap) -> Iterator[Finding]:
 
 
 def release_status(snapshot: Snapshot, delivery: DeliveryMap) -> Iterator[Finding]:
+    lacking = {workload.name for workload in delivery.lacking_class}
     for name, release, workload in _releases(snapshot):
         if release.status != "failed" and not release.status.startswith("pending"):
             continue
         state = f"Revision {release.revision} of {name} is {release.status}"
         remedy = _upgrade(snapshot, delivery, workload)
-        if not any(template.runtime_class or delivery.class_helps(template.access) for template in workload.templates):
+        of_plugin = workload.plugin and snapshot.gpu_nodes and delivery.class_helps(Access.PLUGIN)
+        if not (any(workload.classes) or workload.name in lacking or of_plugin):
             # The upgrade would add a class that these pods do not need.
             history = Comment(
                 f"The class is not the cause. `helm history {name.name} --namespace {name.namespace}` shows it."
@@ -134,7 +137,7 @@ def release_status(snapshot: Snapshot, delivery: DeliveryMap) -> Iterator[Findin
         if release.status == "failed":
             yield _about(workload, "release-failed", f"{state}.", remedy)
             continue
-        if isinstance(remedy, UpgradeRelease) and not remedy.permission:
+        if isinstance(remedy, UpgradeRelease) and not remedy.change.waits_for:
             remedy = replace(remedy, change=replace(remedy.change, waits_for=Permission.RECOVER_PENDING))
         evidence = f"{state}, since {max(release.age, 0) // 60:.0f} min ago. That locks out every upgrade."
         yield _about(workload, "release-pending", evidence, remedy, error_if(release.age >= ABANDONED_AFTER_SECONDS))
@@ -163,7 +166,14 @@ def not_requested(snapshot: Snapshot, _delivery: DeliveryMap) -> Iterator[Findin
     yield _about(workload, "gpu-not-requested", evidence, Advice(Stage.WORKLOADS, [advice]), error_if(elsewhere))
 
 
+def failed_probes(snapshot: Snapshot, _delivery: DeliveryMap) -> Iterator[Finding]:
+    for name, detail in snapshot.failed_probes.items():
+        advice = Advice(Stage.ROLLOUTS, [Comment("See to what the probe says, then run the playbook verify.")])
+        yield Finding("probe-failed", f"Node {name}", f"The GPU probe failed: {detail.rstrip('.')}.", advice, [name])
+
+
 RULES = (
+    Rule(failed_probes),
     Rule(without_runtime, ["nodes", "workloads"]),
     Rule(ignored_key, ["nodes", "workloads", "releases"]),
     Rule(release_status, ["workloads", "releases"]),

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ....module_utils._base.errors import Failure
-from ....module_utils._base.tree import Json, children, dig, walk
+from ....module_utils._base.tree import MISSING, Json, children, dig, walk, with_value
 from ....module_utils._helm.chart import ChartSource
 from ..._sources.place import Place
 from ..._sources.release import Layer
@@ -94,6 +94,13 @@ def _generated(files: Files, generator: Any) -> list[Parameters]:
     return product
 
 
+def _without_values(source: Json) -> Json:
+    """They are most of its size, and are read from its place."""
+    for key in ("values", "valuesObject", "parameters") if isinstance(source.get("helm"), dict) else ():
+        source = with_value(source, ("helm", key), MISSING)
+    return source
+
+
 def sources_in(files: Files) -> Iterator[Source]:
     for place in files.objects:
         if type_of(place.data) == APPLICATION:
@@ -109,7 +116,7 @@ def sources_in(files: Files) -> Iterator[Source]:
             namespace = _filled(application.text("spec", "destination", "namespace"), parameters)
             for source in argo_sources(application):
                 if isinstance(source.data, dict):
-                    yield Source(name, namespace, source, _filled(source.data, parameters))
+                    yield Source(name, namespace, source, _filled(_without_values(source.data), parameters))
 
 
 def folder_of(files: Files, source: Source) -> str | None:

@@ -26,19 +26,23 @@ class Scope:
     """The objects of some builds, by kind and name."""
 
     def __init__(self, builds: Sequence[Build]) -> None:
-        self.objects: dict[tuple[str, str], dict[object, Resource]] = {}
+        self._builds = builds
         self.generated: dict[tuple[str, str], list[dict[str, str]]] = {}
         for build in builds:
-            for each in build.resources:
-                if each.data:
-                    key = each.data["kind"], each.names[-1]
-                    self.objects.setdefault(key, {})[each.place.identity, each.namespace] = each
             for key, keys in build.generated.items():
                 if keys not in self.generated.setdefault(key, []):
                     self.generated[key].append(keys)
 
+    @functools.cached_property
+    def _by_name(self) -> dict[tuple[str, str], list[Resource]]:
+        by_name: dict[tuple[str, str], list[Resource]] = {}
+        for resource in (each for build in self._builds for each in build.resources):
+            by_name.setdefault((resource.place.text("kind"), resource.names[-1]), []).append(resource)
+        return by_name
+
     def named(self, kind: str, name: str, namespace: str) -> list[Resource]:
-        found = self.objects.get((kind, name), {}).values()
+        of_kind = (each for each in self._by_name.get((kind, name), ()) if each.data)
+        found = {(each.place.identity, each.namespace): each for each in of_kind}.values()
         return [each for each in found if not (namespace and each.namespace) or each.namespace == namespace]
 
 

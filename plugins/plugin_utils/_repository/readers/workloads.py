@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 
 from ....module_utils._base.tree import Json, KeyPath, dig, show_path, walk
 from ....module_utils._model.gpu_use import GPU_VARIABLE, Lookup, names_devices
 from ....module_utils._model.kinds import Kind, kind_of
 from ....module_utils._model.objects import group_of
+from ..._sources.doubts import IMAGE_HINT
 from ..._sources.manifests import editable_kind
 from ..._sources.release import Layer, Release
 from ..kustomize import Build, Resource
@@ -16,6 +18,8 @@ from ..target import Target, nowhere
 # Their objects describe pods, and make none.
 _NO_PODS = ("apiextensions.k8s.io", "kyverno.io", "gatekeeper.sh", "admissionregistration.k8s.io")
 _NO_PODS_KINDS = ("ServingRuntime", "ClusterServingRuntime", "ResourceQuota", "LimitRange")
+
+_HINT = re.compile(f"(?i)gpu|dcgm|runtimeClassName|{IMAGE_HINT}")
 
 
 def makes_no_pods(data: Json) -> bool:
@@ -56,9 +60,22 @@ def _workload(resource: Resource, kind: Kind, lookup: Lookup, gpu_configs: set[s
     return Target(kind.name, place.file, release, resource.namespace, kind, lookup, gpu_configs)
 
 
-def workload_targets(build: Build, table: Sequence[Kind], lookup: Lookup) -> Iterator[Target]:
-    objects = [(resource, data) for resource in build.resources if (data := resource.data)]
-    gpu_configs = build.gpu_configs | {resource.names[-1] for resource, data in objects if gives_gpu_variable(data)}
-    for resource, data in objects:
-        if kind := kind_in_file(data, table):
-            yield _workload(resource, kind, lookup, gpu_configs)
+def _may_use_gpu(resource: Resource, gpu_configs: set[str]) -> bool:
+    data = resource.data
+    is_built_in = "." not in group_of(data["apiVersion"])
+    return not is_built_in or bool(gpu_configs) or bool(_HINT.search(str(data)))
+
+
+def workload_targets(
+    builds: Sequence[Build], table: Sequence[Kind], lookup: Lookup, names: Collection[str]
+) -> Iterator[Target]:
+    """Most workloads have nothing to do with GPUs. One counts all the same if it shares a base with a patched one."""
+    patched = {each.place.identity for build in builds for each in build.resources if each.patches}
+    for build in builds:
+        resources = [each for each in build.resources if each.data]
+        gpu_configs = build.gpu_configs | {each.names[-1] for each in resources if gives_gpu_variable(each.data)}
+        for resource in resources:
+            kind = kind_in_file(resource.data, table)
+            is_meant = resource.place.identity in patched or any(name in names for name in resource.names)
+            if kind and (is_meant or _may_use_gpu(resource, gpu_configs)):
+                yield _workload(resource, kind, lookup, gpu_configs)

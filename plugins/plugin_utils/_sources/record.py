@@ -1,6 +1,6 @@
-"""The record of a folder's edits, by which `state: absent` takes back those and no line of anyone else's.
+"""The record of the edits of a folder or a file, by which `state: absent` takes back those and nobody else's.
 
-It lies outside the folder. Of the lines that an edit left alone, it holds only hashes.
+It lies on the controller, outside the folder. Of the lines that an edit left alone, it holds only hashes.
 """
 
 from __future__ import annotations
@@ -75,7 +75,7 @@ def path_of_record(root: str) -> str:
 
 
 def load(root: str) -> list[FileRecord] | None:
-    """Return the records, the oldest first, or None if the folder was never edited from here."""
+    """Return the records, the oldest first, or None if it was never edited from here."""
     text = read_text(path_of_record(root), is_limited=False)
     return None if text is None else list(load_record(path_of_record(root), text).get("files", []))
 
